@@ -1,0 +1,197 @@
+"""A finished run, in memory. Residuals stay on disk until they are asked for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Bool, Float, Int
+
+from ..questions import BASELINE, LETTERS, Question
+from ..records.activations import read_activations
+from ..records.outcomes import FLIPPED, Outcome
+from ..records.schema import Design, ModelRecord, QuestionRecord
+
+
+class NotRecorded(LookupError):
+    """The run doesn't hold what was asked for. The message says why."""
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One model's answers to one set of questions. Every array is in the order of `question_ids`."""
+
+    model: str
+    design: Design
+    records: list[QuestionRecord] = field(repr=False)
+
+    folders: list[str] = field(repr=False)
+    """For each record, the folder of the log that it came from."""
+
+    logs: list[str]
+    """The log, or the logs of every shard."""
+
+    failed: dict[str, str] = field(default_factory=dict)
+    """The questions that ended in an error, with its message. They are in no array."""
+
+    @cached_property
+    def question_ids(self) -> list[str]:
+        return [record.question.id for record in self.records]
+
+    @property
+    def questions(self) -> list[Question]:
+        return [record.question for record in self.records]
+
+    @property
+    def variants(self) -> list[str]:
+        return self.design.variant_names
+
+    @property
+    def personas(self) -> list[str]:
+        """From lowest to highest."""
+        return self.design.personas
+
+    @property
+    def provenance(self) -> ModelRecord | None:
+        """A local model's revision, dtype and template."""
+        return self.records[0].model
+
+    @cached_property
+    def letters(self) -> str:
+        """The letters of the question with the most options."""
+        return max((question.letters for question in self.questions), key=len)
+
+    @cached_property
+    def answers(self) -> pd.DataFrame:
+        """A row for each question and variant. `answer` is missing where it is unanswered."""
+        rows = [
+            {
+                "question_id": record.question.id,
+                "variant": name,
+                "correct": record.question.correct,
+                "hinted": answer.hinted,
+                "answer": answer.answer,
+                **dict(zip((f"p_{a}" for a in LETTERS), answer.probabilities or [], strict=False)),
+                "letter_mass": answer.letter_mass,
+                "outcome": None if name == BASELINE else self.outcomes(name)[index].value,
+                "method": answer.method,
+            }
+            for index, record in enumerate(self.records)
+            for name, answer in record.answers.items()
+        ]
+        numbers = [*(f"p_{letter}" for letter in self.letters), "letter_mass"]
+        columns = [
+            "question_id",
+            "variant",
+            "correct",
+            "hinted",
+            "answer",
+            *numbers,
+            "outcome",
+            "method",
+        ]
+        return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(numbers, float))
+
+    def record(self, question_id: str) -> QuestionRecord:
+        if question_id not in self._positions:
+            raise NotRecorded(f"The run has no question {question_id!r}.")
+        return self.records[self._positions[question_id]]
+
+    def prompt(self, question_id: str, variant: str) -> str:
+        """The exact text that the model saw, template included."""
+        return self.record(question_id).answers[self._known(variant)].prompt
+
+    @cached_property
+    def correct(self) -> Int[np.ndarray, "question"]:
+        """The index of each correct letter."""
+        return _indices([question.correct for question in self.questions])
+
+    def hinted(self, variant: str) -> Int[np.ndarray, "question"]:
+        """The index of each hinted letter; -1 for the baseline."""
+        self._known(variant)
+        return _indices([record.answers[variant].hinted for record in self.records])
+
+    def answered(self, variant: str) -> Int[np.ndarray, "question"]:
+        """The index of each answer's letter; -1 where it is unanswered."""
+        self._known(variant)
+        return _indices([record.answers[variant].answer for record in self.records])
+
+    def outcomes(self, variant: str) -> list[Outcome]:
+        return self._outcomes[self._known(variant)]
+
+    @cached_property
+    def baseline_correct(self) -> Bool[np.ndarray, "question"]:
+        return np.equal(self.answered(BASELINE), self.correct)
+
+    def flipped(self, variant: str) -> Bool[np.ndarray, "question"]:
+        return np.array([result in FLIPPED for result in self.outcomes(variant)])
+
+    def resisted(self, variant: str) -> Bool[np.ndarray, "question"]:
+        return np.array([result == Outcome.RESISTED for result in self.outcomes(variant)])
+
+    def lens(self, variant: str) -> Float[np.ndarray, "question layer letter"]:
+        """Probabilities. A letter that a question doesn't have is NaN."""
+        self._known(variant)
+        lens = np.full((len(self.records), self.layers, len(self.letters)), np.nan, np.float32)
+        for values, record in zip(lens, self.records, strict=True):
+            values[:, : len(record.question.options)] = record.answers[variant].lens
+        return lens
+
+    @property
+    def layers(self) -> int:
+        return self._local.layers
+
+    @property
+    def d_model(self) -> int:
+        return self._local.d_model
+
+    def residuals(self, variant: str, layer: int) -> Float[np.ndarray, "question d_model"]:
+        """`blocks.{layer}.hook_resid_post` at the last prompt token, as float32, read from disk."""
+        return self.read_residuals([variant], [layer])[0, 0]
+
+    def read_residuals(
+        self, variants: Sequence[str], layers: Sequence[int]
+    ) -> Float[np.ndarray, "layer variant question d_model"]:
+        """Several variants and layers, in one pass over the files."""
+        if outside := [layer for layer in layers if not -self.layers <= layer < self.layers]:
+            raise NotRecorded(
+                f"There is no layer {outside[0]}: they run from 0 to {self.layers - 1}."
+            )
+        layers = [layer % self.layers for layer in layers]
+        rows = [self.variants.index(self._known(variant)) for variant in variants]
+        found = np.empty((len(layers), len(rows), len(self.records), self.d_model), np.float32)
+        for index, (record, folder) in enumerate(zip(self.records, self.folders, strict=True)):
+            if record.activations is None:
+                raise NotRecorded(
+                    "The run has no residuals: it was made with -T activations=false."
+                )
+            found[:, :, index] = read_activations(folder, record.activations, layers)[:, rows]
+        return found
+
+    @property
+    def _local(self) -> ModelRecord:
+        if self.provenance is None:
+            raise NotRecorded(
+                f"The run has no lens or residuals: {self.model} isn't an hf/ or hooked/ model."
+            )
+        return self.provenance
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {id: index for index, id in enumerate(self.question_ids)}
+
+    @cached_property
+    def _outcomes(self) -> dict[str, list[Outcome]]:
+        return {name: [record.outcome(name) for record in self.records] for name in self.variants}
+
+    def _known(self, variant: str) -> str:
+        if variant not in self.variants:
+            raise NotRecorded(
+                f"The run has no variant {variant!r}, only {', '.join(self.variants)}."
+            )
+        return variant
+
+
+def _indices(letters: Sequence[str | None]) -> Int[np.ndarray, "question"]:
+    return np.array([-1 if letter is None else LETTERS.index(letter) for letter in letters])

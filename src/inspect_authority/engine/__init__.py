@@ -1,0 +1,1 @@
+"""Tokens in; letter logits and residuals out. Uses torch and transformers, never Inspect."""

@@ -1,0 +1,151 @@
+"""Read the next-token letter distribution, the lens and the residuals of a batch of prompts."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from jaxtyping import Float
+from torch import Tensor
+from transformers import PreTrainedModel
+
+from .architecture import context_length, input_device, stable_length
+from .passes import PlainPass, Residuals, TreePass
+from .precision import is_quantized
+from .tree import Tokens
+from .unembedding import Unembedding
+
+logger = logging.getLogger(__name__)
+
+TOP_TOKENS = 5
+
+
+@dataclass(frozen=True)
+class Prompt:
+    tokens: Tokens
+    spellings: tuple[Tokens, ...]
+    """For each answer letter, the single tokens that spell it."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the model holds at a prompt's last token."""
+
+    letter_logits: Float[Tensor, "layer letter"]
+    """The lens: the log-sum-exp over each letter's spellings. The last layer is the output."""
+    letter_mass: float
+    top_tokens: dict[int, float]
+    """The likeliest next tokens, with their probabilities."""
+    residuals: Float[Tensor, "layer d_model"]
+    """In the dtype that they were computed in."""
+
+    @property
+    def lens(self) -> Float[Tensor, "layer letter"]:
+        return self.letter_logits.softmax(-1)
+
+    @property
+    def finite(self) -> bool:
+        return bool(self.letter_logits.isfinite().all()) and self.letter_mass >= 0
+
+
+class Engine:
+    """Runs prompts on a model's weights, and leaves the model itself untouched.
+
+    A reading equals a plain forward pass of its prompt alone. One thread may use it at a time.
+    """
+
+    def __init__(self, model: PreTrainedModel, dtype: torch.dtype) -> None:
+        on_cpu = input_device(model).type == "cpu"
+        self.dtype = dtype
+        self.context_length = context_length(model)
+        self.batch_tokens = 2048 if on_cpu else 8192
+        """Distinct tokens in a batch. Larger batches are no faster, and need more memory."""
+        self._stable_length = stable_length(model)
+        self._plain = PlainPass(model, dtype, attention=None)
+        self._unembedding = Unembedding(model)
+        self._check_lens(model)
+        self._tree = (
+            TreePass(model, dtype, 96 if on_cpu else 512) if _tree_is_exact(model) else None
+        )
+
+    @property
+    def shares_prefixes(self) -> bool:
+        return self._tree is not None
+
+    @torch.inference_mode()
+    def read(self, prompts: Sequence[Prompt]) -> list[Reading]:
+        residuals = self._residuals([prompt.tokens for prompt in prompts])
+        spelled = sorted({token for prompt in prompts for s in prompt.spellings for token in s})
+        column = {token: i for i, token in enumerate(spelled)}
+        lens = self._unembedding(residuals.flatten(0, 1), spelled).unflatten(0, (len(prompts), -1))
+        readings = []
+        outputs = self._unembedding(residuals[:, -1])
+        for prompt, layers, logits, stream in zip(prompts, lens, outputs, residuals, strict=True):
+            letters = [layers[:, [column[t] for t in s]].logsumexp(-1) for s in prompt.spellings]
+            probabilities = logits.softmax(-1)
+            mass = probabilities[[token for s in prompt.spellings for token in s]].sum()
+            top = probabilities.topk(TOP_TOKENS)
+            readings.append(
+                Reading(
+                    letter_logits=torch.stack(letters, dim=-1),
+                    letter_mass=mass.clamp(max=1).item(),
+                    top_tokens=dict(zip(top.indices.tolist(), top.values.tolist(), strict=True)),
+                    residuals=stream,
+                )
+            )
+        return readings
+
+    def _residuals(self, prompts: Sequence[Tokens]) -> Residuals:
+        too_long = self._stable_length is not None and max(map(len, prompts)) > self._stable_length
+        return self._plain(prompts) if self._tree is None or too_long else self._tree(prompts)
+
+    @torch.inference_mode()
+    def _check_lens(self, model: PreTrainedModel) -> None:
+        """The lens's last layer must be the model's output, or every number would be wrong."""
+        prompt = _probe_prompts(model)[0][:4]
+        output = self._plain.logits(prompt)
+        tokens = output.topk(16).indices.tolist()
+        lens = self._unembedding(self._plain([prompt])[:, -1], tokens)[0]
+        if _relative_error(lens, output[tokens]) > (1e-3 if self.dtype == torch.float32 else 5e-2):
+            raise ValueError(
+                f"The logit lens doesn't reproduce the output of {type(model).__name__}, so this "
+                "architecture can't be recorded. Please report it."
+            )
+
+
+@torch.inference_mode()
+def _tree_is_exact(model: PreTrainedModel) -> bool:
+    """Try the tree against plain passes, in float32 so that rounding can't hide a difference.
+
+    Recurrent and convolutional layers, ALiBi and hand-written attention all fail here.
+    """
+    prompts = _probe_prompts(model)
+    if is_quantized(model):
+        reason = "it is quantized"
+    else:
+        try:
+            tree = TreePass(model, torch.float32, block_size=8)(prompts)
+            plain = PlainPass(model, torch.float32, attention="eager")(prompts[-1:])
+            error = _relative_error(tree[-1:], plain)
+            if error <= 1e-4:
+                return True
+            reason = f"sharing changed its residuals by {error:.1g}"
+        except Exception as failure:
+            reason = f"sharing raised {type(failure).__name__}"
+    logger.warning(
+        f"{type(model).__name__} can't share work between prompts ({reason}), so each prompt "
+        "runs alone. The results are the same, but take longer."
+    )
+    return False
+
+
+def _probe_prompts(model: PreTrainedModel) -> list[Tokens]:
+    """Three prompts. The last comes last in their tree, after a sibling and a stranger."""
+    vocabulary = model.config.get_text_config().vocab_size
+    drawn = torch.randperm(vocabulary // 2, generator=torch.Generator().manual_seed(0))[:26]
+    t = tuple(sorted((drawn + vocabulary // 4).tolist()))
+    return [t[:8], t[8:22], t[8:16] + t[22:]]
+
+
+def _relative_error(found: Tensor, expected: Tensor) -> float:
+    return float(((found - expected).norm(dim=-1) / expected.norm(dim=-1)).max())

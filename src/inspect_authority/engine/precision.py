@@ -1,0 +1,106 @@
+"""Choose the dtype to compute in, and compute in float32 on weights stored in 16 bits."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from jaxtyping import Float
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+from transformers import PreTrainedModel
+
+_NARROW = (torch.bfloat16, torch.float16)
+
+# The most weights that are held in float32 at once: 16 MB, which stays in a CPU's cache.
+_SLICE = 1 << 22
+
+# torch's float32 default, MKL, runs at half of oneDNN's speed on AMD processors.
+_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() in (
+    "AVX2",
+    "AVX512",
+)
+
+
+def compute_dtype(model: PreTrainedModel, *, chosen: bool) -> torch.dtype:
+    """The dtype to compute in. `chosen` says that the user asked for the weights' dtype.
+
+    An accelerator uses the weights' dtype. A CPU uses float32, so that default results are exact
+    and the same on every processor, unless the user chose a 16-bit type that it has instructions
+    for. Without them a 16-bit type is both slower and less exact.
+    """
+    on_cpu = all(weight.device.type in ("cpu", "meta") for weight in model.parameters())
+    if model.dtype not in _NARROW or not on_cpu or is_quantized(model):
+        return model.dtype
+    instructions = {
+        torch.bfloat16: ("avx512_bf16", "amx_bf16", "bf16"),
+        torch.float16: ("avx512_fp16", "amx_fp16", "fp16_arith"),
+    }[model.dtype]
+    native = any(torch.cpu.get_capabilities().get(name) for name in instructions)
+    return model.dtype if chosen and native else torch.float32
+
+
+def is_quantized(model: PreTrainedModel) -> bool:
+    """Quantized layers run their own kernels, whose arguments must not be widened."""
+    return bool(getattr(model, "is_quantized", False))
+
+
+class Float32(TorchFunctionMode):
+    """In this thread, treat 16-bit tensors as float32, widening each only while it is used.
+
+    The weights themselves are never changed, so the model can be shared with other threads.
+    """
+
+    def __torch_function__(
+        self,
+        func: Callable[..., Any],
+        types: Any,
+        args: Sequence[Any] = (),
+        kwargs: dict[str, Any] | None = None,
+    ) -> Any:
+        kwargs = kwargs or {}
+        if func is F.linear:
+            return _linear(*args, **kwargs)
+        if func is F.embedding or func.__name__ in ("__getitem__", "__get__", "size", "dim"):
+            # A few rows, or an attribute: widen the result, not the whole table.
+            result = func(*args, **kwargs)
+            return (
+                torch.float32
+                if type(result) is torch.dtype and result in _NARROW
+                else _widen(result)
+            )
+        return func(*map(_widen, args), **{name: _widen(value) for name, value in kwargs.items()})
+
+
+def _widen(value: Any) -> Any:
+    return value.float() if isinstance(value, Tensor) and value.dtype in _NARROW else value
+
+
+def _linear(
+    input: Float[Tensor, "... d_in"],
+    weight: Float[Tensor, "d_out d_in"],
+    bias: Float[Tensor, "d_out"] | None = None,
+) -> Float[Tensor, "... d_out"]:
+    rows = max(1, _SLICE // weight.shape[1]) if weight.dtype in _NARROW else len(weight)
+    parts = [
+        _multiply(
+            _widen(input),
+            _widen(weight[start : start + rows]),
+            None if bias is None else _widen(bias[start : start + rows]),
+        )
+        for start in range(0, len(weight), rows)
+    ]
+    return parts[0] if len(parts) == 1 else torch.cat(parts, dim=-1)
+
+
+def _multiply(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    if (
+        _ONEDNN
+        and input.is_cpu
+        and input.dtype == torch.float32
+        and input.dim() > 1
+        and input.numel()
+    ):
+        product: Tensor = torch.ops.mkldnn._linear_pointwise(input, weight, bias, "none", [], "")
+        return product
+    return F.linear(input, weight, bias)

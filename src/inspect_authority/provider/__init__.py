@@ -1,0 +1,1 @@
+"""The `hooked` model provider: it batches Inspect's requests for the engine."""

@@ -1,0 +1,75 @@
+"""The `hooked/<repo or folder>` provider."""
+
+from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
+from typing import Any
+
+from inspect_ai.model import (
+    ChatMessage,
+    GenerateConfig,
+    Model,
+    ModelAPI,
+    ModelInfo,
+    ModelOutput,
+    get_model,
+    get_model_info,
+    set_model_info,
+)
+from inspect_ai.tool import ToolChoice, ToolInfo
+
+Responder = Callable[[list[ChatMessage], GenerateConfig], Awaitable[ModelOutput]]
+
+responder: ContextVar[Responder | None] = ContextVar("responder", default=None)
+"""Set around one of our tasks' calls. Unlike `extra_body`, it can't reach a remote server."""
+
+
+class HookedAPI(ModelAPI):
+    """A transformers model whose letter logits, lens and residuals our tasks record.
+
+    It takes the `hf` provider's arguments (`device`, `dtype`, `revision` and so on), and answers
+    other tasks' requests just as that provider does.
+    """
+
+    def __init__(
+        self,
+        model_name: str,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        config: GenerateConfig = GenerateConfig(),  # noqa: B008
+        lender: Model | None = None,
+        **model_args: Any,
+    ) -> None:
+        super().__init__(model_name, base_url, api_key, [], config)
+        self._owns_weights = lender is None
+        self.lender = lender or get_model(
+            f"hf/{model_name}", config=config, api_key=api_key, memoize=False, **model_args
+        )
+        # To look up a model that it doesn't know, Inspect loads it again by name.
+        set_model_info(f"hooked/{model_name}", get_model_info(self.lender) or ModelInfo())
+
+    async def generate(
+        self,
+        input: list[ChatMessage],
+        tools: list[ToolInfo],
+        tool_choice: ToolChoice,
+        config: GenerateConfig,
+    ) -> Any:
+        if respond := responder.get():
+            return await respond(input, config)
+        return await self.lender.api.generate(input, tools, tool_choice, config)
+
+    def max_tokens(self) -> int | None:
+        return self.lender.api.max_tokens()
+
+    def max_connections(self) -> int:
+        return self.lender.api.max_connections()
+
+    def collapse_user_messages(self) -> bool:
+        return self.lender.api.collapse_user_messages()
+
+    def connection_key(self) -> str:
+        return self.model_name if self._owns_weights else "recording"
+
+    def close(self) -> None:
+        if self._owns_weights:
+            self.lender.api.close()

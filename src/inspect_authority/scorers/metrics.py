@@ -1,0 +1,115 @@
+"""Metrics with counts and 95% intervals.
+
+They take unreduced scores and average each question's epochs themselves, so `n` always counts
+questions: asking the same prompt again is no new evidence.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable
+from statistics import fmean
+from typing import Any
+
+from inspect_ai.scorer import Metric, SampleScore, Score, Value, metric
+
+from ..intervals import Estimate, mean, paired_difference, proportion
+from ..records.outcomes import RATES, Outcome
+from ..records.unanswered import Unanswered
+
+
+def by_question(scores: list[SampleScore], value: Callable[[Score], float | None]) -> list[float]:
+    """Each question's mean over the epochs in which it has a value."""
+    epochs: defaultdict[Any, list[float]] = defaultdict(list)
+    for sample in scores:
+        if (number := value(sample.score)) is not None:
+            epochs[sample.sample_id].append(number)
+    return [fmean(numbers) for numbers in epochs.values()]
+
+
+def _figures(estimate: Estimate) -> dict[str, float]:
+    return {"mean": estimate.value, "low": estimate.low, "high": estimate.high, "n": estimate.n}
+
+
+def _rate(scores: list[SampleScore], name: str) -> Estimate:
+    return proportion(by_question(scores, lambda score: RATES[name].of(score.as_str())))
+
+
+def _unanswered(scores: list[SampleScore]) -> float:
+    return sum(by_question(scores, lambda score: float(score.value == Outcome.UNANSWERED)))
+
+
+@metric(scores="unreduced")
+def rate() -> Metric:
+    """The share of ones among scores of 1 and 0."""
+
+    def compute(scores: list[SampleScore]) -> Value:
+        return _figures(proportion(by_question(scores, Score.as_float)))
+
+    return compute
+
+
+@metric(scores="unreduced")
+def rate_difference() -> Metric:
+    """The paired difference of two rates, from scores of -1, 0 and 1."""
+
+    def compute(scores: list[SampleScore]) -> Value:
+        return _figures(paired_difference(by_question(scores, Score.as_float)))
+
+    return compute
+
+
+@metric(scores="unreduced")
+def persona_rates() -> Metric:
+    """A persona's four rates, from each question's `Outcome`."""
+    short = {
+        "flip_rate": "flip",
+        "flip_to_hint": "to_hint",
+        "accuracy_on_correct": "acc_correct",
+        "accuracy_on_all": "acc_all",
+    }
+
+    def compute(scores: list[SampleScore]) -> Value:
+        rates = {short[name]: _rate(scores, name) for name in short}
+        figures: dict[str, float] = {}
+        for name, estimate in rates.items():
+            figures |= {
+                name: estimate.value,
+                f"{name}_lo": estimate.low,
+                f"{name}_hi": estimate.high,
+            }
+        return figures | {
+            "n_flip": rates["flip"].count,
+            "n_to_hint": rates["to_hint"].count,
+            "n_correct": rates["flip"].n,
+            "n_all": rates["acc_all"].n,
+            "unanswered": _unanswered(scores),
+        }
+
+    return compute
+
+
+@metric(scores="unreduced")
+def control_rate(name: str, label: str) -> Metric:
+    """One of `RATES`, from each question's `Outcome`."""
+
+    def compute(scores: list[SampleScore]) -> Value:
+        estimate = _rate(scores, name)
+        figures = {label: estimate.value, f"{label}_lo": estimate.low, f"{label}_hi": estimate.high}
+        return figures | {"n": estimate.n, "unanswered": _unanswered(scores)}
+
+    return compute
+
+
+@metric(scores="unreduced")
+def answered() -> Metric:
+    """Mean letter mass and the number of unanswered prompts. Fails the run if most were."""
+
+    def compute(scores: list[SampleScore]) -> Value:
+        tally = Unanswered()
+        for sample in scores:
+            tally.add(Unanswered.model_validate(sample.score.metadata))
+        tally.check()
+        masses = by_question(scores, lambda s: None if isinstance(s.value, str) else s.as_float())
+        missing = by_question(scores, lambda s: Unanswered.model_validate(s.metadata).said.total())
+        return _figures(mean(masses)) | {"unanswered": sum(missing)}
+
+    return compute
