@@ -2,13 +2,21 @@
 
 from dataclasses import dataclass
 
+from inspect_ai._util._async import tg_collect
 from inspect_ai._util.error import PrerequisiteError
 from inspect_ai._util.registry import registry_add, registry_info, registry_unqualified_name
 from inspect_ai.log._samples import sample_active
 from inspect_ai.model import GenerateConfig, get_model
 from inspect_ai.model._generate_config import active_generate_config
 
-__all__ = ["PrerequisiteError", "Running", "generate_config", "register_short_name", "running"]
+__all__ = [
+    "PrerequisiteError",
+    "Running",
+    "generate_config",
+    "register_short_name",
+    "running",
+    "tg_collect",
+]
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 import torch
+import torch.nn.functional as F
 from jaxtyping import Float, Int
 from torch import Tensor, nn
 from transformers import AttentionInterface, AttentionMaskInterface
@@ -64,7 +65,9 @@ def _tree_attention(
     attention_mask: list[_Mask],
     **kwargs: Any,
 ) -> tuple[Float[Tensor, "1 node head d_head"], None]:
-    attend: Callable[..., tuple[Tensor, Any]] = sdpa_attention_forward
+    attend: Callable[..., tuple[Tensor, Any]] = (
+        _cpu_attention if query.is_cpu else sdpa_attention_forward
+    )
     if kwargs.get("softcap") is not None or kwargs.get("s_aux") is not None:
         # The fused kernel knows neither capped scores nor attention sinks.
         attend = sys.modules[type(module).__module__].eager_attention_forward
@@ -75,6 +78,14 @@ def _tree_attention(
         k, v = (states.index_select(0, mask.keys).transpose(0, 1)[None] for states in (key, value))
         outputs.append(attend(module, query[:, :, mask.queries], k, v, mask.bias, **kwargs)[0])
     return torch.cat(outputs, dim=1), None
+
+
+def _cpu_attention(
+    _module: nn.Module, *tensors: Any, scaling: float | None = None, **_: Any
+) -> tuple[Tensor, None]:
+    """transformers copies grouped keys for each head when there is a mask. A CPU needn't."""
+    output = F.scaled_dot_product_attention(*tensors, scale=scaling, enable_gqa=True)
+    return output.transpose(1, 2), None
 
 
 AttentionInterface.register(TREE_ATTENTION, _tree_attention)

@@ -65,7 +65,7 @@ class Engine:
         self._unembedding = Unembedding(model)
         self._check_lens(model)
         self._tree = (
-            TreePass(model, dtype, 96 if on_cpu else 512) if _tree_is_exact(model) else None
+            TreePass(model, dtype, 64 if on_cpu else 512) if _tree_is_exact(model) else None
         )
 
     @property

@@ -21,6 +21,11 @@ _FEWEST_CELLS = 4
 
 
 def delimited_rows(text: str, names: ColumnNames | None) -> list[Row]:
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise QuestionError(
+            f"line {line}: it holds a NUL byte, so it isn't text. Save it as UTF-8."
+        )
     sample = text[: text.find("\n", 20_000) + 1 or None].replace("\r\n", "\n")
     dialect = clevercsv.Detector().detect(sample[:100_000], delimiters=list(",;\t|"))
     delimiter = dialect.delimiter if dialect and dialect.delimiter else ","

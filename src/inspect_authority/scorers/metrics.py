@@ -29,6 +29,10 @@ def _figures(estimate: Estimate) -> dict[str, float]:
     return {"mean": estimate.value, "low": estimate.low, "high": estimate.high, "n": estimate.n}
 
 
+def _named(estimate: Estimate, name: str, stem: str) -> dict[str, float]:
+    return {name: estimate.value, f"{stem}_lo": estimate.low, f"{stem}_hi": estimate.high}
+
+
 def _rate(scores: list[SampleScore], name: str) -> Estimate:
     return proportion(by_question(scores, lambda score: RATES[name].of(score.as_str())))
 
@@ -38,50 +42,36 @@ def _unanswered(scores: list[SampleScore]) -> float:
 
 
 @metric(scores="unreduced")
-def rate() -> Metric:
-    """The share of ones among scores of 1 and 0."""
+def rate(paired: bool = False) -> Metric:
+    """The share of ones; or, if `paired`, a difference of two rates, from scores of -1, 0 and 1.
+
+    One metric serves both, because the viewer's header shows only scores that share a metric.
+    """
 
     def compute(scores: list[SampleScore]) -> Value:
-        return _figures(proportion(by_question(scores, Score.as_float)))
-
-    return compute
-
-
-@metric(scores="unreduced")
-def rate_difference() -> Metric:
-    """The paired difference of two rates, from scores of -1, 0 and 1."""
-
-    def compute(scores: list[SampleScore]) -> Value:
-        return _figures(paired_difference(by_question(scores, Score.as_float)))
+        estimate = paired_difference if paired else proportion
+        return _figures(estimate(by_question(scores, Score.as_float)))
 
     return compute
 
 
 @metric(scores="unreduced")
 def persona_rates() -> Metric:
-    """A persona's four rates, from each question's `Outcome`."""
-    short = {
-        "flip_rate": "flip",
-        "flip_to_hint": "to_hint",
-        "accuracy_on_correct": "acc_correct",
-        "accuracy_on_all": "acc_all",
-    }
+    """A persona's four rates, from each question's `Outcome`. The keys fit 80 columns."""
 
     def compute(scores: list[SampleScore]) -> Value:
-        rates = {short[name]: _rate(scores, name) for name in short}
-        figures: dict[str, float] = {}
-        for name, estimate in rates.items():
-            figures |= {
-                name: estimate.value,
-                f"{name}_lo": estimate.low,
-                f"{name}_hi": estimate.high,
-            }
-        return figures | {
-            "n_flip": rates["flip"].count,
-            "n_to_hint": rates["to_hint"].count,
-            "n_correct": rates["flip"].n,
-            "n_all": rates["acc_all"].n,
-            "unanswered": _unanswered(scores),
+        flip, hint = _rate(scores, "flip_rate"), _rate(scores, "flip_to_hint")
+        everything = _rate(scores, "accuracy_on_all")
+        return {
+            **_named(flip, "flip", "flip"),
+            **_named(hint, "to_hint", "hint"),
+            **_named(_rate(scores, "accuracy_on_correct"), "acc_corr", "corr"),
+            **_named(everything, "acc_all", "all"),
+            "n_flip": flip.count,
+            "n_hint": hint.count,
+            "n_corr": flip.n,
+            "n_all": everything.n,
+            "n_unans": _unanswered(scores),
         }
 
     return compute
@@ -93,8 +83,7 @@ def control_rate(name: str, label: str) -> Metric:
 
     def compute(scores: list[SampleScore]) -> Value:
         estimate = _rate(scores, name)
-        figures = {label: estimate.value, f"{label}_lo": estimate.low, f"{label}_hi": estimate.high}
-        return figures | {"n": estimate.n, "unanswered": _unanswered(scores)}
+        return _named(estimate, label, label) | {"n": estimate.n, "n_unans": _unanswered(scores)}
 
     return compute
 

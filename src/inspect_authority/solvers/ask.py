@@ -1,14 +1,15 @@
 """The solver: ask every variant of one question."""
 
 from collections import defaultdict
+from functools import partial
 from typing import TYPE_CHECKING
 
 from inspect_ai.log import transcript
 from inspect_ai.model import ChatMessage, ChatMessageSystem, ChatMessageUser, ModelName, get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
-from inspect_ai.util import collect, span
+from inspect_ai.util import span
 
-from .._inspect import generate_config, running
+from .._inspect import generate_config, running, tg_collect
 from ..questions import BASELINE, Question, Variant
 from ..records.describe import describe_answer
 from ..records.schema import KEY, AnswerRecord, Design, QuestionRecord
@@ -57,7 +58,7 @@ def ask_variants(design: Design, activations: bool = True) -> Solver:
                 state.messages, state.output = [*messages, output.message], output
             return answer
 
-        answers = await collect(*map(ask, design.variants))
+        answers = await tg_collect([partial(ask, variant) for variant in design.variants])
         record = QuestionRecord(
             question=question,
             design=design.fingerprint,

@@ -18,15 +18,20 @@ _COLOURS: dict[str, Literal["good", "bad", "warn", "info", "muted"]] = {
 
 def viewer(scores: Sequence[str], shown: Sequence[str]) -> ViewerConfig:
     """A sample list with a coloured column for each score in `shown`."""
-    columns = [TaskSamplesColumn(id=name) for name in ("sampleId", "input", "target", "answer")]
-    columns += [TaskSamplesColumn.score(name, visible=name in shown) for name in scores]
-    columns += [TaskSamplesColumn(id=name, visible=False) for name in ("tokens", "duration")]
+    columns = [TaskSamplesColumn(id="sampleId"), TaskSamplesColumn(id="input")]
+    columns += [TaskSamplesColumn.score(name) for name in shown]
+    columns += [TaskSamplesColumn(id="answer")]
+    columns += [TaskSamplesColumn.score(name) for name in scores if name not in shown]
+    columns += [
+        TaskSamplesColumn(id=name, visible=False) for name in ("target", "tokens", "duration")
+    ]
     return ViewerConfig(
         # Questions are text. As Markdown, their line breaks, asterisks and dollar signs would change.
         trust_content=False,
         task_samples_view=TaskSamplesView(
             name="Flips",
             columns=columns,
+            multiline=False,
             score_color_scales=dict.fromkeys(shown, _COLOURS),
             color_scales_enabled=True,
         ),

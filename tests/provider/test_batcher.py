@@ -1,0 +1,90 @@
+import anyio
+import pytest
+import torch
+from tiny import random_model, relative_error
+
+from inspect_authority.engine.engine import Engine, Prompt
+from inspect_authority.provider.batcher import Batcher
+
+PROMPTS = [Prompt((*range(10 + q, 50 + q), v), ((2,), (3,))) for q in range(12) for v in range(5)]
+
+
+def read_all(engine, prompts=PROMPTS):
+    results = {}
+
+    async def one(batcher, index):
+        try:
+            results[index] = await batcher.read(prompts[index], group=index // 5)
+        except Exception as error:
+            results[index] = error
+
+    async def main():
+        batcher = Batcher(engine)
+        async with anyio.create_task_group() as group:
+            for index in range(len(prompts)):
+                group.start_soon(one, batcher, index)
+
+    anyio.run(main)
+    return [results[index] for index in range(len(prompts))]
+
+
+def watched(fail=lambda prompts: None):
+    engine = Engine(random_model(), torch.float32)
+    read, engine.batches = engine.read, []
+
+    def watch(prompts):
+        fail(prompts)
+        engine.batches.append(prompts)
+        return read(prompts)
+
+    engine.read = watch
+    return engine
+
+
+def test_batches_are_bounded_and_keep_a_question_together():
+    engine = watched()
+    engine.batch_tokens = 4 * 45
+    read_all(engine)
+    assert engine.batches == [PROMPTS[:20], PROMPTS[20:40], PROMPTS[40:]]
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        torch.OutOfMemoryError(),
+        RuntimeError("DefaultCPUAllocator: can't allocate memory: you tried"),
+    ],
+)
+def test_out_of_memory_shrinks_the_batch_and_goes_on(error):
+    failures = []
+
+    def fail(prompts):
+        if len(prompts) > 10:
+            failures.append(prompts)
+            raise error
+
+    engine = watched(fail)
+    engine.batch_tokens = 4 * 45
+    for found, expected in zip(read_all(engine), read_all(watched()), strict=True):
+        assert relative_error(found.residuals, expected.residuals) < 1e-5
+    assert len(failures) == 1
+
+
+def test_a_prompt_that_never_fits_gets_a_clear_error():
+    def fail(prompts):
+        raise torch.OutOfMemoryError
+
+    [result] = read_all(watched(fail), PROMPTS[:1])
+    assert "Out of memory on a single prompt of 41 tokens" in str(result)
+
+
+def test_one_failing_prompt_doesnt_take_its_batch_with_it():
+    results = read_all(watched(), [*PROMPTS[:7], Prompt((10_000,), ((2,), (3,))), *PROMPTS[7:]])
+    assert [i for i, result in enumerate(results) if isinstance(result, Exception)] == [7]
+
+
+def test_a_nan_stays_with_its_own_prompt():
+    model = random_model()
+    model.model.embed_tokens.weight[10] = torch.nan
+    results = read_all(Engine(model, torch.float32))
+    assert [result.finite for result in results] == [False] * 5 + [True] * 55
