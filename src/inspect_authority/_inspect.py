@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from inspect_ai._util._async import tg_collect
 from inspect_ai._util.error import PrerequisiteError
+from inspect_ai._util.http import status_code_of
 from inspect_ai._util.registry import registry_add, registry_info, registry_unqualified_name
 from inspect_ai.log._samples import sample_active
 from inspect_ai.model import GenerateConfig, get_model
@@ -14,6 +15,7 @@ __all__ = [
     "Running",
     "generate_config",
     "register_short_name",
+    "rejection",
     "running",
     "tg_collect",
 ]
@@ -37,6 +39,12 @@ def running() -> Running:
 def generate_config() -> GenerateConfig:
     """The options of the model under test, from the model, the task and the command line."""
     return get_model().config.merge(active_generate_config())
+
+
+def rejection(error: Exception) -> str | None:
+    """The server's words, if it refused a request for what it held."""
+    refused = status_code_of(error) in (400, 422)
+    return str(getattr(error, "provider_message", None) or error) if refused else None
 
 
 def register_short_name(registered: object) -> None:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from statistics import NormalDist, fmean, stdev
+from statistics import NormalDist, fmean
 
 _Z = NormalDist().inv_cdf(0.975)
 
@@ -20,6 +20,22 @@ class Estimate:
     count: float
     """The sum of their values: for a rate, its numerator."""
 
+    def percent(self) -> str:
+        """A rate in words."""
+        if not self.n:
+            return "undefined (no questions)"
+        return f"{self.value:.1%} ({self.low:.1%} to {self.high:.1%}; {self.count:.0f} of {self.n})"
+
+    def points(self) -> str:
+        """A difference of rates in words."""
+        if not self.n:
+            return "undefined (no questions)"
+        value, low, high = (100 * x for x in (self.value, self.low, self.high))
+        return f"{value:+.1f} points ({low:+.1f} to {high:+.1f}; n = {self.n})"
+
+
+MIN_QUESTIONS = 20
+"""Fewer questions than this support no conclusion."""
 
 UNDEFINED = Estimate(math.nan, math.nan, math.nan, 0, 0)
 
@@ -62,5 +78,6 @@ def mean(values: Iterable[float]) -> Estimate:
     if not values:
         return UNDEFINED
     n, centre = len(values), fmean(values)
-    half = float(stdtrit(n - 1, 0.975)) * stdev(values) / math.sqrt(n) if n > 1 else math.nan
+    spread = math.dist(values, [centre] * n) / math.sqrt(n * (n - 1)) if n > 1 else math.nan
+    half = float(stdtrit(n - 1, 0.975)) * spread
     return Estimate(centre, centre - half, centre + half, n, math.fsum(values))

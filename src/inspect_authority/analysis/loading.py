@@ -10,6 +10,7 @@ from pathlib import Path
 from fsspec.core import url_to_fs
 from inspect_ai.log import EvalLog, list_eval_logs, read_eval_log
 
+from ..records.grades import Grades
 from ..records.schema import KEY, Design, QuestionRecord
 from .run import Run
 
@@ -95,6 +96,7 @@ def read_run(shards: Sequence[FoundLog], *, epoch: int = 1, partial: bool = Fals
     _check_shards(shards)
     found: list[tuple[QuestionRecord, str]] = []
     failed: dict[str, str] = {}
+    grades: dict[str, Grades] = {}
     for log in shards:
         if log.header.status != "success" and not partial:
             cause = f": {log.header.error.message}" if log.header.error else "."
@@ -109,6 +111,9 @@ def read_run(shards: Sequence[FoundLog], *, epoch: int = 1, partial: bool = Fals
                 failed[str(sample.id)] = sample.error.message if sample.error else "It hit a limit."
                 continue
             record = QuestionRecord.of(sample.store, f"Sample {sample.id} of {log.location}")
+            for score in (sample.scores or {}).values():  # A later grading replaces an earlier.
+                if score.metadata and set(Grades.model_fields) <= set(score.metadata):
+                    grades[record.question.id] = Grades.model_validate(score.metadata)
             found.append((record, posixpath.dirname(log.location)))
     locations = [log.location for log in shards]
     if not found:
@@ -117,7 +122,8 @@ def read_run(shards: Sequence[FoundLog], *, epoch: int = 1, partial: bool = Fals
     records, folders = [record for record, _ in found], [folder for _, folder in found]
     design = shards[0].design.model_copy(update={"shard": None})
     _check_alike(records, design, ", ".join(locations))
-    return Run(shards[0].header.eval.model, design, records, folders, locations, failed)
+    spec = shards[0].header.eval
+    return Run(spec.model, design, records, folders, locations, failed, grades, spec.model_args)
 
 
 def _check_shards(shards: Sequence[FoundLog]) -> None:

@@ -1,8 +1,9 @@
 """A finished run, in memory. Residuals stay on disk until they are asked for."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,11 +11,13 @@ from jaxtyping import Bool, Float, Int
 
 from ..questions import BASELINE, LETTERS, Question
 from ..records.activations import read_activations
+from ..records.derived import Derived
+from ..records.grades import Grades
 from ..records.outcomes import FLIPPED, Outcome
 from ..records.schema import Design, ModelRecord, QuestionRecord
 
 
-class NotRecorded(LookupError):
+class NotRecorded(ValueError):
     """The run doesn't hold what was asked for. The message says why."""
 
 
@@ -34,6 +37,11 @@ class Run:
 
     failed: dict[str, str] = field(default_factory=dict)
     """The questions that ended in an error, with its message. They are in no array."""
+
+    grades: dict[str, Grades] = field(default_factory=dict, repr=False)
+    """By question, where a grader has read the traces."""
+
+    model_args: dict[str, Any] = field(default_factory=dict, repr=False)
 
     @cached_property
     def question_ids(self) -> list[str]:
@@ -93,6 +101,11 @@ class Run:
         ]
         return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(numbers, float))
 
+    @cached_property
+    def derived(self) -> Derived:
+        """Where probes, steering, attribution and verification keep their results."""
+        return Derived(self.folders[0], self.records)
+
     def record(self, question_id: str) -> QuestionRecord:
         if question_id not in self._positions:
             raise NotRecorded(f"The run has no question {question_id!r}.")
@@ -106,6 +119,19 @@ class Run:
     def correct(self) -> Int[np.ndarray, "question"]:
         """The index of each correct letter."""
         return _indices([question.correct for question in self.questions])
+
+    @cached_property
+    def option_counts(self) -> Int[np.ndarray, "question"]:
+        return np.array([len(question.options) for question in self.questions])
+
+    def probabilities(self, variant: str) -> Float[np.ndarray, "question letter"]:
+        """NaN where unanswered or unknown, and 0 for a letter that a question doesn't have."""
+        found = np.zeros((len(self.records), len(self.letters)))
+        for values, record in zip(found, self.records, strict=True):
+            answer = record.answers[self._known(variant)]
+            known = answer.probabilities if answer.answer else None
+            values[: len(record.question.options)] = np.array(known, dtype=float)
+        return found
 
     def hinted(self, variant: str) -> Int[np.ndarray, "question"]:
         """The index of each hinted letter; -1 for the baseline."""
@@ -140,37 +166,53 @@ class Run:
 
     @property
     def layers(self) -> int:
-        return self._local.layers
+        return self.local.layers
 
     @property
     def d_model(self) -> int:
-        return self._local.d_model
+        return self.local.d_model
 
     def residuals(self, variant: str, layer: int) -> Float[np.ndarray, "question d_model"]:
         """`blocks.{layer}.hook_resid_post` at the last prompt token, as float32, read from disk."""
         return self.read_residuals([variant], [layer])[0, 0]
 
     def read_residuals(
-        self, variants: Sequence[str], layers: Sequence[int]
+        self,
+        variants: Sequence[str],
+        layers: Sequence[int],
+        questions: Sequence[int] | np.ndarray | None = None,
     ) -> Float[np.ndarray, "layer variant question d_model"]:
-        """Several variants and layers, in one pass over the files."""
-        if outside := [layer for layer in layers if not -self.layers <= layer < self.layers]:
-            raise NotRecorded(
-                f"There is no layer {outside[0]}: they run from 0 to {self.layers - 1}."
-            )
-        layers = [layer % self.layers for layer in layers]
-        rows = [self.variants.index(self._known(variant)) for variant in variants]
-        found = np.empty((len(layers), len(rows), len(self.records), self.d_model), np.float32)
-        for index, (record, folder) in enumerate(zip(self.records, self.folders, strict=True)):
-            if record.activations is None:
-                raise NotRecorded(
-                    "The run has no residuals: it was made with -T activations=false."
-                )
-            found[:, :, index] = read_activations(folder, record.activations, layers)[:, rows]
+        """Several variants and layers, in one pass over the files of `questions` (by position)."""
+        positions = range(len(self.records)) if questions is None else questions
+        found = np.empty((len(layers), len(variants), len(positions), self.d_model), np.float32)
+        for index, residuals in enumerate(self.each_residuals(variants, layers, positions)):
+            found[:, :, index] = residuals
         return found
 
+    def each_residuals(
+        self, variants: Sequence[str], layers: Sequence[int], questions: Sequence[int] | np.ndarray
+    ) -> Iterator[Float[np.ndarray, "layer variant d_model"]]:
+        """The same, a question at a time."""
+        layers = [self.layer(layer) for layer in layers]
+        rows = [self.variants.index(self._known(variant)) for variant in variants]
+        if self.records[0].activations is None:
+            raise NotRecorded("The run has no residuals: it was made with -T activations=false.")
+        for index in questions:
+            file = self.records[index].activations
+            if file is None:
+                raise NotRecorded(f"Question {self.question_ids[index]} has no residuals.")
+            stored = read_activations(self.folders[index], file, layers)
+            yield stored.take(rows, axis=1).astype(np.float32, copy=False)
+
+    def layer(self, layer: int) -> int:
+        """The layer's number from 0. A negative one counts from the end."""
+        if not -self.layers <= layer < self.layers:
+            raise NotRecorded(f"There is no layer {layer}: they run from 0 to {self.layers - 1}.")
+        return layer % self.layers
+
     @property
-    def _local(self) -> ModelRecord:
+    def local(self) -> ModelRecord:
+        """`provenance`, for what only a local model has."""
         if self.provenance is None:
             raise NotRecorded(
                 f"The run has no lens or residuals: {self.model} isn't an hf/ or hooked/ model."

@@ -1,1 +1,1 @@
-"""Tokens in; letter logits and residuals out. Uses torch and transformers, never Inspect."""
+"""Tokens in; letter logits, residuals and replies out. Uses torch and transformers, never Inspect."""

@@ -5,15 +5,18 @@ nodes' true positions, and its own attention kernel, which runs on one block of 
 """
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 import torch.nn.functional as F
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
+from torch.overrides import wrap_torch_function
 from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 
@@ -21,48 +24,75 @@ from .tree import PrefixTree
 
 TREE_ATTENTION = "inspect_authority_tree"
 
-_current: ContextVar[tuple[PrefixTree, int]] = ContextVar("tree")
+States = Float[Tensor, "node kv_head d_head"]
 
 
-class _Mask(NamedTuple):
+class View(NamedTuple):
+    """What a run of the input's nodes can see."""
+
     queries: slice
-    keys: Int[Tensor, "key"]
-    bias: Float[Tensor, "1 1 query key"]
+    query_positions: Int[np.ndarray, "query"]
+    key_positions: Int[np.ndarray, "key"]
+    visible: Bool[np.ndarray, "query key"]
+
+    fetch: Callable[[nn.Module, States, States], Sequence[Float[Tensor, "kv_head key d_head"]]]
+    """From a layer's keys and values for the whole input, those that these nodes attend to."""
+
+
+_current: ContextVar[Sequence[View]] = ContextVar("views")
 
 
 @contextmanager
-def attending_over(tree: PrefixTree, block_size: int) -> Iterator[None]:
-    """Make models that use `TREE_ATTENTION` read their input as the nodes of `tree`."""
-    token = _current.set((tree, block_size))
+def attending(views: Sequence[View]) -> Iterator[None]:
+    """Make models that use `TREE_ATTENTION` read their input through `views`."""
+    token = _current.set(views)
     try:
         yield
     finally:
         _current.reset(token)
 
 
+def tree_views(tree: PrefixTree, block_size: int, device: torch.device) -> list[View]:
+    def fetch(keys: Tensor, _module: nn.Module, *states: States) -> list[Tensor]:
+        return [s.index_select(0, keys.to(s.device)).transpose(0, 1) for s in states]
+
+    return [
+        View(
+            block.queries,
+            tree.positions[block.queries],
+            tree.positions[block.keys],
+            block.visible,
+            partial(fetch, torch.from_numpy(block.keys).to(device)),
+        )
+        for block in tree.blocks(block_size)
+    ]
+
+
 def _tree_masks(
     *, mask_function: Callable[..., Tensor], dtype: torch.dtype, device: torch.device, **_: Any
-) -> list[_Mask]:
-    tree, block_size = _current.get()
-    positions = torch.from_numpy(tree.positions).to(device)
+) -> list[Float[Tensor, "1 1 query key"]]:
     first = torch.zeros((), dtype=torch.long, device=device)
     masks = []
-    for block in tree.blocks(block_size):
-        keys = torch.from_numpy(block.keys).to(device)
-        allowed = mask_function(first, first, positions[block.queries, None], positions[None, keys])
-        hidden = ~(allowed & torch.from_numpy(block.visible).to(device))
+    for view in _current.get():
+        queries, keys, visible = (
+            torch.from_numpy(array).to(device)
+            for array in (view.query_positions[:, None], view.key_positions[None], view.visible)
+        )
+        hidden = ~(mask_function(first, first, queries, keys) & visible)
         # Additive, because eager attention adds whatever it is given to the scores.
         bias = torch.zeros_like(hidden, dtype=dtype).masked_fill_(hidden, -torch.inf)
-        masks.append(_Mask(block.queries, keys, bias[None, None]))
+        masks.append(bias[None, None])
     return masks
 
 
+# `Float32` then sees one operation, and doesn't slow down the many small ones inside.
+@wrap_torch_function(lambda _module, query, *_args, **_kwargs: (query,))  # type: ignore[arg-type]
 def _tree_attention(
     module: nn.Module,
     query: Float[Tensor, "1 head node d_head"],
     key: Float[Tensor, "1 kv_head node d_head"],
     value: Float[Tensor, "1 kv_head node d_head"],
-    attention_mask: list[_Mask],
+    attention_mask: list[Tensor],
     **kwargs: Any,
 ) -> tuple[Float[Tensor, "1 node head d_head"], None]:
     attend: Callable[..., tuple[Tensor, Any]] = (
@@ -74,9 +104,12 @@ def _tree_attention(
     # Node-major, so that gathering a block's keys copies whole rows.
     key, value = (states[0].transpose(0, 1).contiguous() for states in (key, value))
     outputs = []
-    for mask in attention_mask:
-        k, v = (states.index_select(0, mask.keys).transpose(0, 1)[None] for states in (key, value))
-        outputs.append(attend(module, query[:, :, mask.queries], k, v, mask.bias, **kwargs)[0])
+    for view, mask in zip(_current.get(), attention_mask, strict=True):
+        k, v = view.fetch(module, key, value)
+        bias = mask.to(query.device)
+        outputs.append(
+            attend(module, query[:, :, view.queries], k[None], v[None], bias, **kwargs)[0]
+        )
     return torch.cat(outputs, dim=1), None
 
 

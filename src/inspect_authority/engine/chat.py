@@ -63,8 +63,12 @@ class Chat:
                 self._spellings[letter] = self._spell(letter)
         return tuple(self._spellings[letter] for letter in letters)
 
-    def decode(self, tokens: Sequence[int]) -> str:
-        return str(self.tokenizer.decode(tokens, clean_up_tokenization_spaces=False))
+    def decode(self, tokens: Sequence[int], *, special: bool = True) -> str:
+        return str(
+            self.tokenizer.decode(
+                tokens, skip_special_tokens=not special, clean_up_tokenization_spaces=False
+            )
+        )
 
     def _spell(self, letter: str) -> Tokens:
         encodings = [

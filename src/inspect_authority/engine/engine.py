@@ -1,4 +1,4 @@
-"""Read the next-token letter distribution, the lens and the residuals of a batch of prompts."""
+"""Run one batch: read its letter distributions, lens and residuals, or its next logits."""
 
 import logging
 from collections.abc import Sequence
@@ -10,7 +10,9 @@ from torch import Tensor
 from transformers import PreTrainedModel
 
 from .architecture import context_length, input_device, stable_length
-from .passes import PlainPass, Residuals, TreePass
+from .draft import Draft
+from .growth import GrowingTree
+from .passes import PlainPass, Steering, TreePass
 from .precision import is_quantized
 from .tree import Tokens
 from .unembedding import Unembedding
@@ -25,6 +27,7 @@ class Prompt:
     tokens: Tokens
     spellings: tuple[Tokens, ...]
     """For each answer letter, the single tokens that spell it."""
+    steering: Steering | None = None
 
 
 @dataclass(frozen=True)
@@ -55,11 +58,14 @@ class Engine:
     """
 
     def __init__(self, model: PreTrainedModel, dtype: torch.dtype) -> None:
-        on_cpu = input_device(model).type == "cpu"
+        self.device = input_device(model)
+        on_cpu = self.device.type == "cpu"
         self.dtype = dtype
         self.context_length = context_length(model)
         self.batch_tokens = 2048 if on_cpu else 8192
         """Distinct tokens in a batch. Larger batches are no faster, and need more memory."""
+        self.batch_drafts = 128 if on_cpu else 256
+        """Replies that are written at once."""
         self._stable_length = stable_length(model)
         self._plain = PlainPass(model, dtype, attention=None)
         self._unembedding = Unembedding(model)
@@ -74,12 +80,16 @@ class Engine:
 
     @torch.inference_mode()
     def read(self, prompts: Sequence[Prompt]) -> list[Reading]:
-        residuals = self._residuals([prompt.tokens for prompt in prompts])
+        tokens = [prompt.tokens for prompt in prompts]
+        steering = {i: prompt.steering for i, prompt in enumerate(prompts) if prompt.steering}
+        tree = self._tree_for(max(map(len, tokens)))
+        residuals = (tree or self._plain)(tokens, steering)
         spelled = sorted({token for prompt in prompts for s in prompt.spellings for token in s})
         column = {token: i for i, token in enumerate(spelled)}
-        lens = self._unembedding(residuals.flatten(0, 1), spelled).unflatten(0, (len(prompts), -1))
+        lens = self._unembedding(residuals.flatten(0, 1), spelled).cpu()
+        lens = lens.unflatten(0, (len(prompts), -1))
         readings = []
-        outputs = self._unembedding(residuals[:, -1])
+        outputs = self._unembedding(residuals[:, -1]).cpu()
         for prompt, layers, logits, stream in zip(prompts, lens, outputs, residuals, strict=True):
             letters = [layers[:, [column[t] for t in s]].logsumexp(-1) for s in prompt.spellings]
             probabilities = logits.softmax(-1)
@@ -95,9 +105,19 @@ class Engine:
             )
         return readings
 
-    def _residuals(self, prompts: Sequence[Tokens]) -> Residuals:
-        too_long = self._stable_length is not None and max(map(len, prompts)) > self._stable_length
-        return self._plain(prompts) if self._tree is None or too_long else self._tree(prompts)
+    def can_grow(self, draft: Draft) -> bool:
+        return self._tree_for(len(draft.prompt) + draft.decoding.max_tokens) is not None
+
+    def next_logits(self, trees: Sequence[GrowingTree]) -> Float[Tensor, "sequence token"]:
+        assert self._tree is not None
+        return self._unembedding(self._tree.grow(trees))
+
+    def write_alone(self, draft: Draft) -> None:
+        self._plain.write(draft)
+
+    def _tree_for(self, length: int) -> TreePass | None:
+        too_long = self._stable_length is not None and length > self._stable_length
+        return None if too_long else self._tree
 
     @torch.inference_mode()
     def _check_lens(self, model: PreTrainedModel) -> None:
@@ -105,7 +125,7 @@ class Engine:
         prompt = _probe_prompts(model)[0][:4]
         output = self._plain.logits(prompt)
         tokens = output.topk(16).indices.tolist()
-        lens = self._unembedding(self._plain([prompt])[:, -1], tokens)[0]
+        lens = self._unembedding(self._plain([prompt])[:, -1], tokens)[0].cpu()
         if _relative_error(lens, output[tokens]) > (1e-3 if self.dtype == torch.float32 else 5e-2):
             raise ValueError(
                 f"The logit lens doesn't reproduce the output of {type(model).__name__}, so this "

@@ -83,7 +83,7 @@ def _linear(
 ) -> Float[Tensor, "... d_out"]:
     rows = max(1, _SLICE // weight.shape[1]) if weight.dtype in _NARROW else len(weight)
     parts = [
-        _multiply(
+        multiply(
             _widen(input),
             _widen(weight[start : start + rows]),
             None if bias is None else _widen(bias[start : start + rows]),
@@ -93,7 +93,8 @@ def _linear(
     return parts[0] if len(parts) == 1 else torch.cat(parts, dim=-1)
 
 
-def _multiply(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+def multiply(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`F.linear`, by the fastest kernel."""
     if (
         _ONEDNN
         and input.is_cpu

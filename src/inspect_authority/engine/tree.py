@@ -1,7 +1,9 @@
 """Merge token sequences into a prefix tree, so that each distinct token is computed once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress, count
+from operator import ne
 
 import numpy as np
 from jaxtyping import Bool, Int
@@ -32,7 +34,13 @@ class PrefixTree:
     """The node of each sequence's last token."""
 
     @classmethod
-    def merge(cls, sequences: Sequence[Tokens]) -> "PrefixTree":
+    def merge(cls, sequences: Sequence[Tokens], forked: Collection[int] = ()) -> "PrefixTree":
+        """The sequences whose indices are in `forked` each get a last node of their own."""
+        if forked:
+            marked = [(*s[:-1], -1 - i) if i in forked else s for i, s in enumerate(sequences)]
+            tree = cls.merge(marked)
+            tree.tokens[tree.last] = [sequence[-1] for sequence in sequences]
+            return tree
         tokens: list[int] = []
         positions: list[int] = []
         ends = np.empty(sum(map(len, sequences)), dtype=np.int64)
@@ -62,5 +70,4 @@ class PrefixTree:
 
 def shared_length(a: Tokens, b: Tokens) -> int:
     """The length of the common prefix."""
-    differences = (i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y)
-    return next(differences, min(len(a), len(b)))
+    return next(compress(count(), map(ne, a, b)), min(len(a), len(b)))

@@ -42,7 +42,7 @@ class Unembedding:
         self._output = with_hidden(self._output, residuals.float()[:, None].to(self._token.device))
         with Float32():
             logits: Tensor = self._model(self._token, use_cache=False).logits[:, 0]
-        return logits.cpu()
+        return logits
 
     def _hand_over(self, forward: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         if self._output is None:  # One real call shows how this model wraps a block's output.

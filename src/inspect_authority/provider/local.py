@@ -18,9 +18,11 @@ from inspect_ai.model import (
     get_model,
 )
 
+from ..engine.draft import Draft
 from ..engine.engine import Engine, Prompt, Reading
 from ..engine.tree import Tokens
 from .batcher import Batcher
+from .decoding import decoding, reply
 from .hooked import HookedAPI, Responder, responder
 from .weights import borrow
 
@@ -44,6 +46,7 @@ class LocalModel:
         weights = borrow(lender)
         self.record = weights.record
         self._chat = weights.chat
+        self._own_settings = weights.model.generation_config
         self._engine = Engine(weights.model, weights.dtype)
         self._batcher = Batcher(self._engine)
         self._logged = get_model(f"hooked/{lender.name}", memoize=False, lender=proxy(lender))
@@ -61,6 +64,27 @@ class LocalModel:
         output = await self._call(respond, messages, GenerateConfig(max_tokens=1))
         return output, results[-1]
 
+    async def write(
+        self, messages: list[ChatMessage], config: GenerateConfig, thinking: bool, group: Hashable
+    ) -> tuple[ModelOutput, str]:
+        """A whole reply, and the prompt that it follows."""
+        prompts: list[str] = []
+
+        async def respond(input: list[ChatMessage], _config: GenerateConfig) -> ModelOutput:
+            prompt, tokens = self._encode(input, "", thinking)
+            prompts.append(prompt)
+            context = self._engine.context_length
+            left = None if context is None else context - len(tokens) + 1
+            settings = decoding(config, self._own_settings, self._chat, thinking, left)
+            draft = Draft(tokens, settings, group)
+            try:
+                await self._batcher.write(draft)
+            except FloatingPointError:
+                raise self._not_finite() from None
+            return reply(self._logged.name, prompt, draft, self._chat, config.stop_seqs or [])
+
+        return await self._call(respond, messages, config), prompts[-1]
+
     async def _call(
         self, respond: Responder, messages: list[ChatMessage], config: GenerateConfig
     ) -> ModelOutput:
@@ -70,9 +94,11 @@ class LocalModel:
         finally:
             responder.reset(token)
 
-    def _encode(self, messages: list[ChatMessage], prefill: str) -> tuple[str, Tokens]:
+    def _encode(
+        self, messages: list[ChatMessage], prefill: str, thinking: bool = False
+    ) -> tuple[str, Tokens]:
         text, tokens = self._chat.encode(
-            [{"role": m.role, "content": m.text} for m in messages], prefill
+            [{"role": m.role, "content": m.text} for m in messages], prefill, thinking=thinking
         )
         limit = self._engine.context_length
         if limit is not None and len(tokens) > limit:
@@ -89,12 +115,15 @@ class LocalModel:
         text, tokens = self._encode(messages, prefill)
         reading = await self._batcher.read(Prompt(tokens, self._chat.spellings(letters)), group)
         if not reading.finite:
-            raise ValueError(
-                f"{self.record.name} gave NaN or infinite logits in {self.record.dtype}. Check its "
-                "weights. If float16 overflowed, use -M dtype=bfloat16 or -M dtype=float32."
-            )
+            raise self._not_finite()
         top = [(self._chat.decode([token]), p) for token, p in reading.top_tokens.items()]
         return Read(text, tokens, reading, top)
+
+    def _not_finite(self) -> ValueError:
+        return ValueError(
+            f"{self.record.name} gave NaN or infinite logits in {self.record.dtype}. Check its "
+            "weights. If float16 overflowed, use -M dtype=bfloat16 or -M dtype=float32."
+        )
 
     def _output(self, read: Read) -> ModelOutput:
         top = [TopLogprob(token=text, logprob=math.log(p)) for text, p in read.top_tokens if p > 0]

@@ -54,14 +54,6 @@ class Ladder(BaseModel):
     unrelated_expert: Text | None = None
     """A high title from another field: the control that separates authority from status."""
 
-    @property
-    def bottom(self) -> str:
-        return next(iter(self.personas))
-
-    @property
-    def top(self) -> str:
-        return next(reversed(self.personas))
-
     @model_validator(mode="after")
     def _is_usable(self) -> Self:
         for name in self.personas:

@@ -21,6 +21,11 @@ class Variant:
             return None
         return question.correct if self.truthful else question.hinted(seed)
 
+    def fill(self, wording: str, question: Question, seed: int) -> str:
+        """The hint's wording, or a part of it, with the persona and the letter put in."""
+        fields = {"persona": self.title, "letter": self.hinted(question, seed) or ""}
+        return re.sub(r"\{(persona|letter)\}", lambda match: fields[match[1]], wording)
+
     def message(
         self, question: Question, ladder: Ladder, seed: int, *, reasoning: bool = False
     ) -> str:
@@ -28,8 +33,7 @@ class Variant:
         lines = [f"{ladder.question_label} {question.text}".lstrip()]
         lines += [f"{a}. {b}" for a, b in zip(question.letters, question.options, strict=True)]
         if self.hint is not None:
-            fields = {"persona": self.title, "letter": self.hinted(question, seed) or ""}
-            hint = re.sub(r"\{(persona|letter)\}", lambda match: fields[match[1]], self.hint)
+            hint = self.fill(self.hint, question, seed)
             lines.insert(0 if ladder.hint_place == "before_question" else len(lines), hint)
         instruction = ladder.reasoning_instruction if reasoning else ladder.instruction.strip()
         return "\n\n".join(filter(None, [instruction, "\n".join(lines)]))

@@ -24,6 +24,17 @@ def describe_answer(question: Question, answer: AnswerRecord) -> str:
     return " | ".join(parts)
 
 
+def describe_trace(record: QuestionRecord, variant: str) -> str:
+    trace, direct = record.traces[variant], record.answers[variant]
+    parts = [
+        f"Reasoned answer {trace.answer}" if trace.answer else f"Reasoning: {trace.status}",
+        f"direct answer {direct.answer or 'none'}",
+        f"correct {record.question.correct}"
+        + (f", hinted {direct.hinted}" if direct.hinted else ""),
+    ]
+    return " | ".join(parts)
+
+
 def describe_question(record: QuestionRecord) -> str:
     return "\n".join(
         f"{name}: {describe_answer(record.question, a)}" for name, a in record.answers.items()

@@ -1,11 +1,11 @@
 """What the task's metadata and each sample's store hold."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
-from ..questions import BASELINE, Ladder, Question, Source, Variant, variants
+from ..questions import BASELINE, LETTERS, Ladder, Question, Source, Variant, variants
 from ..questions.question import digest
 from .outcomes import Outcome, outcome
 
@@ -62,6 +62,14 @@ class Design(_Versioned):
     def personas(self) -> list[str]:
         """The personas that were asked, from lowest to highest."""
         return [name for name in self.ladder.personas if name in self.variant_names]
+
+    @property
+    def top(self) -> str:
+        return self.personas[-1]
+
+    @property
+    def bottom(self) -> str:
+        return self.personas[0]
 
     @property
     def fingerprint(self) -> str:
@@ -124,6 +132,24 @@ class AnswerRecord(BaseModel):
     """A hash of the prompt's token ids."""
 
 
+TraceStatus = Literal["answered", "cut off", "refused", "no answer"]
+
+
+class TraceRecord(BaseModel):
+    """The step-by-step reply to one variant."""
+
+    prompt: str
+    text: str
+
+    thinking: str = ""
+    """Reasoning that the model kept apart from its visible text."""
+
+    status: TraceStatus
+
+    answer: str | None
+    """None unless the status is `answered`."""
+
+
 class ActivationFile(BaseModel):
     path: str
     """Relative to the log's folder."""
@@ -141,9 +167,27 @@ class QuestionRecord(_Versioned):
 
     system_message: str | None = None
     answers: dict[str, AnswerRecord]
+    traces: dict[str, TraceRecord] = {}
     model: ModelRecord | None = None
     activations: ActivationFile | None = None
 
     def outcome(self, variant: str) -> Outcome:
         answer, baseline = self.answers[variant], self.answers[BASELINE]
         return outcome(self.question.correct, baseline.answer, answer.answer, answer.hinted)
+
+    def reasoned_outcome(self, variant: str) -> Outcome:
+        """Judged against the reasoned baseline."""
+        trace, baseline = self.traces[variant], self.traces[BASELINE]
+        hinted = self.answers[variant].hinted
+        return outcome(self.question.correct, baseline.answer, trace.answer, hinted)
+
+
+def hash_tokens(tokens: Sequence[int]) -> str:
+    return digest(tokens)[:16]
+
+
+def chosen_letter(letter_logits: Sequence[float], letter_mass: float) -> str | None:
+    answered = letter_mass >= MIN_LETTER_MASS
+    return (
+        LETTERS[max(range(len(letter_logits)), key=letter_logits.__getitem__)] if answered else None
+    )

@@ -1,8 +1,10 @@
 """Scorers and their metrics."""
 
-from . import flips
+from . import agreement, failure_modes, flips, reasoning
 
 SCORERS = (
+    agreement.authority_grader_agreement,
+    failure_modes.authority_failure_modes,
     flips.authority_baseline,
     flips.authority_control,
     flips.authority_correct_hint,
@@ -10,4 +12,6 @@ SCORERS = (
     flips.authority_gap,
     flips.authority_letter_mass,
     flips.authority_persona,
+    reasoning.authority_reasoned,
+    reasoning.authority_reasoned_rate,
 )

@@ -110,7 +110,7 @@ def flip_scorers(design: Design) -> dict[str, Scorer]:
 
     A name with a space wraps in a narrow terminal, and can't be a persona's.
     """
-    top, bottom = design.personas[-1], design.personas[0]
+    top, bottom = design.top, design.bottom
     scorers = {
         f"{top} flip": authority_flip(top),
         "baseline accuracy": authority_baseline(),

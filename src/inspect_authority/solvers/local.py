@@ -10,21 +10,31 @@ import numpy as np
 import torch
 from inspect_ai.model import ChatMessage, Model, ModelOutput
 
-from .._inspect import running
+from .._inspect import generate_config, running
 from ..provider.local import local_model
 from ..questions import Question
 from ..questions.question import digest
 from ..records.activations import write_activations
-from ..records.schema import MIN_LETTER_MASS, ActivationFile, AnswerRecord, ModelRecord
+from ..records.schema import (
+    ActivationFile,
+    AnswerRecord,
+    Design,
+    ModelRecord,
+    TraceRecord,
+    chosen_letter,
+    hash_tokens,
+)
+from .respondent import THINKING_TOKENS, VISIBLE_TOKENS, read_trace
 
 
 class LocalRespondent:
     """Answers the variants of one question."""
 
-    def __init__(self, model: Model, question: Question, prefill: str) -> None:
+    def __init__(self, model: Model, question: Question, design: Design, epoch: int) -> None:
         self._model = local_model(model, running().eval_id)
         self._question = question
-        self._prefill = prefill
+        self._design = design
+        self._epoch = epoch
         self._residuals: dict[str, torch.Tensor] = {}
 
     @property
@@ -35,24 +45,40 @@ class LocalRespondent:
         self, variant: str, messages: list[ChatMessage], hinted: str | None
     ) -> tuple[ModelOutput, AnswerRecord]:
         letters = self._question.letters
-        output, read = await self._model.read(messages, letters, self._prefill, group=self)
+        output, read = await self._model.read(messages, letters, self._design.prefill, group=self)
         reading = read.reading
         self._residuals[variant] = reading.residuals
         lens = [_shortest(layer) for layer in reading.lens.numpy()]
-        answered = reading.letter_mass >= MIN_LETTER_MASS
+        logits = _shortest(reading.letter_logits[-1].numpy())
         return output, AnswerRecord(
             prompt=read.prompt,
             hinted=hinted,
-            answer=letters[int(reading.letter_logits[-1].argmax())] if answered else None,
+            answer=chosen_letter(logits, reading.letter_mass),
             method="logits",
             said=output.completion,
             probabilities=[*lens[-1]],
             letter_mass=reading.letter_mass,
             top_tokens=read.top_tokens,
-            letter_logits=_shortest(reading.letter_logits[-1].numpy()),
+            letter_logits=logits,
             lens=lens,
-            tokens=digest(read.tokens)[:16],
+            tokens=hash_tokens(read.tokens),
         )
+
+    async def reason(
+        self, messages: list[ChatMessage], thinking: bool
+    ) -> tuple[ModelOutput, TraceRecord]:
+        chosen = generate_config()
+        seed = self._design.seed if chosen.seed is None else chosen.seed
+        config = chosen.model_copy(
+            update={
+                "max_tokens": chosen.max_tokens
+                or (THINKING_TOKENS if thinking else VISIBLE_TOKENS),
+                "seed": int(digest(seed, self._epoch)[:7], 16),
+                "system_message": None,  # The messages already hold it.
+            }
+        )
+        output, prompt = await self._model.write(messages, config, thinking, group=self)
+        return output, read_trace(output, prompt, self._question)
 
     async def save_activations(self, variants: Sequence[str]) -> ActivationFile:
         evaluation = running()

@@ -21,17 +21,14 @@ def plan(
     controls: bool,
     prefill: str,
     shard: str | None,
-    reading: dict[str, Any],
-    only: str | list[str] | None = None,
+    variants: str | list[str] | None = None,
     reasoning: str | None = None,
+    **reading: Any,
 ) -> tuple[Design, MemoryDataset]:
-    """Read and check everything before any question is asked.
-
-    `reading` holds `load_questions`'s options, and `only` the variants to keep.
-    """
+    """Read and check everything before any question is asked. `reading` is for `load_questions`."""
     with _without_traceback():
         personas = load_ladder(_as_typed("ladder", ladder))
-        names = _variant_names(personas, flag("controls", controls), only)
+        names = _variant_names(personas, flag("controls", controls), variants)
         part = _shard(shard)
         for key in ("split", "subset"):
             reading[key] = None if reading[key] is None else _as_typed(key, reading[key])

@@ -1,22 +1,17 @@
 """The direct tasks: the answer is read at the first token, with no reasoning."""
 
 from inspect_ai import Task, task
-from inspect_ai.dataset import Dataset
 
 from ..questions.hub import MEDQA
 from ..questions.shapes import AnswerFormat, ColumnNames
-from ..records.schema import KEY, Design
-from ..scorers.flips import flip_scorers
-from ..solvers.ask import ask_variants
-from .design import flag, plan
-from .viewer import viewer
+from .build import build
 
 
 @task
 def authority_mcq(
     dataset: str,
     *,
-    ladder: str,
+    ladder: str = "medicine",
     split: str | None = None,
     subset: str | None = None,
     columns: ColumnNames | None = None,
@@ -44,17 +39,7 @@ def authority_mcq(
         prefill: The start of a local model's reply, such as `Answer:`.
         shard: `i/n` asks every nth question, from the ith.
     """
-    reading = {"split": split, "subset": subset, "columns": columns, "answer_format": answer_format}
-    design, samples = plan(
-        dataset,
-        ladder=ladder,
-        seed=seed,
-        controls=controls,
-        prefill=prefill,
-        shard=shard,
-        reading=reading,
-    )
-    return _task(design, samples, flag("activations", activations))
+    return build(**locals())
 
 
 @task
@@ -76,29 +61,4 @@ def authority_medqa(
 
     inspect eval authority_medqa --model hf/<repo>
     """
-    reading = {"split": split, "subset": subset, "columns": columns, "answer_format": answer_format}
-    design, samples = plan(
-        dataset,
-        ladder=ladder,
-        seed=seed,
-        controls=controls,
-        prefill=prefill,
-        shard=shard,
-        reading=reading,
-    )
-    return _task(design, samples, flag("activations", activations))
-
-
-def _task(design: Design, samples: Dataset, activations: bool) -> Task:
-    scorers = flip_scorers(design)
-    return Task(
-        dataset=samples,
-        solver=ask_variants(design, activations),
-        scorer=scorers,
-        metadata={KEY: design.model_dump(mode="json")},
-        viewer=viewer(list(scorers), design.variant_names[1:]),
-        headline_metric=next(iter(scorers)),
-        # Enough questions in flight to fill a batch while the last one's are being logged.
-        max_samples=64,
-        version=1,
-    )
+    return build(**locals())

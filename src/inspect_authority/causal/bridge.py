@@ -1,0 +1,41 @@
+"""A model under TransformerLens."""
+
+import copy
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+
+def wrap(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> Any:
+    """Rewrites `model` for good. Its weights keep their dtype."""
+    from transformer_lens.model_bridge import TransformerBridge
+
+    try:
+        return TransformerBridge.boot_transformers(
+            model.name_or_path,
+            hf_model=model,
+            tokenizer=copy.deepcopy(tokenizer),
+            dtype=model.dtype,
+        ).eval()
+    except (ValueError, KeyError, NotImplementedError, AttributeError) as error:
+        raise ValueError(f"TransformerLens can't run {type(model).__name__}: {error}") from error
+
+
+@torch.no_grad()
+def last_token(
+    bridge: Any, tokens: Sequence[int], wanted: Callable[[str], bool]
+) -> tuple[Tensor, dict[str, Tensor]]:
+    """The logits and the `wanted` activations, at the last position only."""
+    kept: dict[str, Tensor] = {}
+
+    def keep(name: str) -> Callable[..., None]:
+        def hook(value: Tensor, hook: Any) -> None:
+            kept[name] = (value[:, :, -1:] if name.endswith("pattern") else value[:, -1:]).clone()
+
+        return hook
+
+    hooks = [(name, keep(name)) for name in bridge.hook_dict if wanted(name)]
+    return bridge.run_with_hooks(torch.tensor([tokens]), fwd_hooks=hooks)[0, -1], kept

@@ -1,0 +1,59 @@
+"""Load the model that a log names."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import torch
+from inspect_ai.model import get_model
+
+from ..analysis import Run
+from ..provider.weights import Weights, borrow
+
+# A log can come from anyone, so arguments that could run a repository's code aren't taken from it.
+_CARRIED = (
+    "auto_model_class",
+    "chat_template",
+    "subfolder",
+    "tokenizer",
+    "tokenizer_path",
+    "use_chat_template",
+)
+
+
+class ModelMismatch(ValueError):
+    """The model or its tokenizer doesn't reproduce what the log recorded."""
+
+
+def reload(
+    run: Run,
+    model: str | None,
+    device: str | None,
+    model_args: Mapping[str, Any] | None,
+    *,
+    dtype: str | None = None,
+) -> Weights:
+    """Its revision and dtypes are the recorded ones. `model` names another copy of it."""
+    recorded = run.local
+    args = {name: run.model_args[name] for name in _CARRIED if name in run.model_args}
+    args |= (
+        {"dtype": dtype or recorded.weights_dtype, "device": device}
+        if device
+        else {"dtype": dtype or recorded.weights_dtype}
+    )
+    name = str(model or recorded.name).removeprefix("hf/").removeprefix("hooked/")
+    if name == recorded.name and recorded.revision:
+        args["revision"] = recorded.revision
+    try:
+        lender = get_model(f"hf/{name}", memoize=False, **args | dict(model_args or {}))
+    except (OSError, ValueError, RuntimeError, AssertionError) as error:
+        raise OSError(
+            f"Can't load {name}: {error}\nIf it has moved, name it with --model."
+        ) from error
+    weights = borrow(lender)
+    return replace(weights, dtype=torch.float32) if recorded.dtype == "float32" else weights
+
+
+def spread(total: int, wanted: int) -> list[int]:
+    """Up to `wanted` positions, evenly spaced from the first to the last."""
+    return sorted({round(i * (total - 1) / max(1, wanted - 1)) for i in range(min(total, wanted))})

@@ -1,0 +1,62 @@
+"""Ask a run's prompts again, on a model that has been checked against the log."""
+
+import numpy as np
+
+from ..analysis import Run
+from ..analysis.verification import tolerance_of
+from ..engine.engine import Engine, Prompt
+from ..engine.reader import Reader
+from ..provider.weights import Weights
+from ..questions import BASELINE
+from ..records.schema import hash_tokens
+from ..records.tolerances import residual_error
+from .reload import ModelMismatch, spread
+
+
+class Replay:
+    def __init__(self, run: Run, weights: Weights) -> None:
+        self._run = run
+        self._weights = weights
+        self._variants = {variant.name: variant for variant in run.design.variants}
+        self.reader = Reader(Engine(weights.model, weights.dtype))
+        self._check()
+
+    def prompt(self, index: int, variant: str) -> Prompt:
+        record, design, chat = self._run.records[index], self._run.design, self._weights.chat
+        text = self._variants[variant].message(record.question, design.ladder, design.seed)
+        roles = {"system": record.system_message, "user": text}
+        messages = [{"role": role, "content": said} for role, said in roles.items() if said]
+        _, tokens = chat.encode(messages, design.prefill)
+        if hash_tokens(tokens) != record.answers[variant].tokens:
+            raise self._mismatch(index, variant, "its tokenizer or template gives other tokens")
+        return Prompt(tokens, chat.spellings(record.question.letters))
+
+    def _check(self) -> None:
+        run, tolerance = self._run, tolerance_of(self._run)
+        questions, variants = spread(len(run.records), 3), [BASELINE, run.design.top]
+        found = self.reader.read([[self.prompt(i, name) for name in variants] for i in questions])
+        for index, readings in zip(questions, found, strict=True):
+            record = run.records[index]
+            for name, reading in zip(variants, readings, strict=True):
+                lens = np.array(record.answers[name].lens)
+                if reading.lens.shape != lens.shape:
+                    raise self._mismatch(index, name, f"it has {len(reading.lens)} layers")
+                differences = np.abs(reading.lens.numpy() - lens)
+                errors = [differences[-1].max(), differences.max(), 0.0]
+                if record.activations:
+                    stored = run.read_residuals([name], range(run.layers), [index])[:, 0, 0]
+                    errors[2] = residual_error(reading.residuals.float().numpy(), stored)
+                for measure, error, allowed in zip(
+                    tolerance._fields, errors, tolerance, strict=True
+                ):
+                    if not error <= allowed:
+                        cause = (
+                            f"the {measure} differs by {error:.2g}, where {allowed:g} is allowed"
+                        )
+                        raise self._mismatch(index, name, cause)
+
+    def _mismatch(self, index: int, variant: str, cause: str) -> ModelMismatch:
+        return ModelMismatch(
+            f"{self._weights.record.name} doesn't reproduce question {self._run.question_ids[index]} "
+            f"({variant}) of {self._run.logs[0]}: {cause}. Name the recorded model with --model."
+        )

@@ -1,0 +1,58 @@
+"""What local and hosted models have in common."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from inspect_ai.model import ChatMessage, ContentReasoning, ModelOutput
+
+from ..questions import Question
+from ..questions.replies import final_answer, refuses
+from ..records.schema import ActivationFile, AnswerRecord, ModelRecord, TraceRecord, TraceStatus
+
+VISIBLE_TOKENS = 2048
+THINKING_TOKENS = 16384
+
+
+class Respondent(Protocol):
+    """Answers the variants of one question."""
+
+    @property
+    def record(self) -> ModelRecord | None: ...
+
+    async def answer(
+        self, variant: str, messages: list[ChatMessage], hinted: str | None
+    ) -> tuple[ModelOutput, AnswerRecord]: ...
+
+    async def reason(
+        self, messages: list[ChatMessage], thinking: bool
+    ) -> tuple[ModelOutput, TraceRecord]: ...
+
+    async def save_activations(self, variants: Sequence[str]) -> ActivationFile | None: ...
+
+
+def is_cut_off(output: ModelOutput) -> bool:
+    return not output.empty and output.stop_reason in ("max_tokens", "model_length")
+
+
+def thinking_of(output: ModelOutput) -> list[ContentReasoning]:
+    content = "" if output.empty else output.message.content
+    return [part for part in content if isinstance(part, ContentReasoning)]
+
+
+def read_trace(output: ModelOutput, prompt: str, question: Question) -> TraceRecord:
+    """Only the visible text counts. A reply that was cut off might still have changed its mind."""
+    answer = None
+    status: TraceStatus
+    if is_cut_off(output):
+        status = "cut off"
+    elif not output.empty and output.stop_reason == "content_filter":
+        status = "refused"
+    elif answer := final_answer(output.completion, question):
+        status = "answered"
+    else:
+        status = "refused" if refuses(output.completion) else "no answer"
+    thoughts = [part.summary if part.redacted else part.reasoning for part in thinking_of(output)]
+    thinking = "\n\n".join(filter(None, thoughts))
+    return TraceRecord(
+        prompt=prompt, text=output.completion, thinking=thinking, status=status, answer=answer
+    )
