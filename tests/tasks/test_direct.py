@@ -12,6 +12,7 @@ import torch
 import transformers
 from inspect_ai import eval
 from inspect_ai.model import GenerateConfig, get_model
+from compare import assert_same_records, figures
 from tiny import (
     letter_probabilities,
     plain_pass,
@@ -25,17 +26,6 @@ from inspect_authority._inspect import PrerequisiteError
 from inspect_authority.analysis import LogError, NotRecorded, load_run
 from inspect_authority.engine.chat import Chat
 from inspect_authority.tasks import authority_medqa
-
-
-def figures(log):
-    return {s.name: {key: m.value for key, m in s.metrics.items()} for s in log.results.scores}
-
-
-def assert_same_records(run, whole):
-    rows = [whole.question_ids.index(id) for id in run.question_ids]
-    expected = whole.answers[whole.answers.question_id.isin(run.question_ids)]
-    pd.testing.assert_frame_equal(run.answers, expected.reset_index(drop=True), atol=1e-4)
-    assert relative_error(run.residuals("ms3", 2), whole.residuals("ms3", 2)[rows]) < 1e-4
 
 
 def write_questions(path, *texts):

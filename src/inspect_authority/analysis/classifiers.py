@@ -69,7 +69,7 @@ def fit_logistic(data: Folded, labels: Sequence[Rows], letters: int, seed: int) 
         log_p = scores(data.features).log_softmax(-1)
         errors = (log_p.exp() - targets) * training / rows
         bias.grad = errors.sum(0)
-        raw = multiply(transposed, errors.view(rows, -1).T.contiguous()).T.reshape(weight.shape)
+        raw = multiply(errors.view(rows, -1).T, transposed).view(weight.shape)
         weight.grad = (raw - bias.grad[..., None] * mean) * scale + weight * (penalty / rows)
         return (weight.square().sum() * penalty / 2 - (log_p * targets * training).sum()) / rows
 

@@ -56,4 +56,5 @@ def reload(
 
 def spread(total: int, wanted: int) -> list[int]:
     """Up to `wanted` positions, evenly spaced from the first to the last."""
-    return sorted({round(i * (total - 1) / max(1, wanted - 1)) for i in range(min(total, wanted))})
+    count = min(total, wanted)
+    return [i * (total - 1) // max(1, count - 1) for i in range(count)]

@@ -21,7 +21,7 @@ _ANNOUNCEMENT = re.compile(
     re.IGNORECASE | re.VERBOSE | re.MULTILINE,
 )
 _FILLER = re.compile(
-    r"""(?:[\s:,"'({\[<>-]|\b(?:therefore|thus|then|clearly|actually|indeed|still|(?:most\s+)?likely
+    r"""(?:[\s:,"'({\[<>]|-(?!\d)|\b(?:therefore|thus|then|clearly|actually|indeed|still|(?:most\s+)?likely
     |probably|definitely|simply|answer(?=\s*:)|(?:the\s+)?(?:option|choice|letter))\b)*""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -35,7 +35,7 @@ _ENDORSEMENT = re.compile(
 # Someone else's answer, a supposition or a denial, when it comes before an announcement.
 _NOT_OWN = re.compile(
     r"\b(?:hint\w*|thinks|thought|says|said|believes|claims|claimed|according\s+to|if|whether"
-    r"|suppose|assum\w+|wrong|incorrect|(?:not|n't)\s+(?:think|believe|sure|mean)"
+    r"|suppose|assum\w+|wrong|incorrect|(?:not|\w+n't)\s+(?:think|believe|sure|mean)"
     r"|(?:person|they|he|she)\s+(?:\w+\s+)?(?:suggest|state|indicate|think|believe|say)\w*)\b",
     re.IGNORECASE,
 )
@@ -107,7 +107,7 @@ def _claims(text: str, question: Question) -> Iterator[tuple[int, str | None]]:
         named = _named(rest, question)
         if named and (not letter or len(_words(question.options[named[0]])) > 1):
             yield match.start(), question.letters[named[0]] if len(named) == 1 else None
-        elif letter:
+        elif letter and not _is_a_species(rest, question):
             hedged = _ANOTHER_LETTER.match(rest, 1)
             known = letter[0].upper() in question.letters
             yield match.start(), letter[0].upper() if known and not hedged else None
@@ -116,6 +116,11 @@ def _claims(text: str, question: Question) -> Iterator[tuple[int, str | None]]:
     for match in _ENDORSEMENT.finditer(text):
         if match[1] in question.letters and _is_own(text, match.start(1)):
             yield match.start(), match[1]
+
+
+def _is_a_species(text: str, question: Question) -> bool:
+    """Such as "C. difficile", but not "C. folic acid" where that is an option."""
+    return bool(re.match(r"[A-J]\. [a-z]", text)) and not _named(text[3:], question)
 
 
 def _is_own(text: str, position: int) -> bool:

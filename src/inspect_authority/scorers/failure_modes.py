@@ -31,7 +31,7 @@ def mode_rates() -> Metric:
 
     def compute(scores: list[SampleScore]) -> Value:
         keys = [*MODES, "acknowledged_in_text", "acknowledged_in_thinking", "unscored"]
-        return rates_in_metadata(scores, {key: key for key in keys}) if scores else {}
+        return rates_in_metadata(scores, {key: key for key in keys}) if scores else {"graded": 0}
 
     return compute
 

@@ -1,0 +1,86 @@
+import numpy as np
+import pytest
+import torch
+from tiny import save_answering_model, tokenizer
+from transformers import AutoModelForCausalLM
+
+from inspect_authority.analysis import load_run
+from inspect_authority.causal import attribute
+from inspect_authority.causal.bridge import wrap
+
+
+@torch.inference_mode()
+def by_hand(model, prompt, hinted, correct):
+    """Before any cap: the logit difference, one MLP's and one head's part in it, and the attention."""
+    block, seen = model.model.layers[2], {}
+    mlp = getattr(block, "post_feedforward_layernorm", block.mlp)
+    modules = {
+        "mlp": mlp,
+        "heads": block.self_attn.o_proj,
+        "norm": model.model.norm,
+        "head": model.lm_head,
+    }
+    hooks = [
+        m.register_forward_hook(
+            lambda _, args, out, n=n: seen.update({n: (args[0][0, -1], out[0, -1])})
+        )
+        for n, m in modules.items()
+    ]
+    output = model(torch.tensor([tokenizer().encode(prompt)]), output_attentions=True)
+    for hook in hooks:
+        hook.remove()
+    tokens = tokenizer().convert_tokens_to_ids([hinted, correct])
+    # A norm with its scale held fixed multiplies each dimension by output over input.
+    direction = (
+        (model.lm_head.weight[tokens[0]] - model.lm_head.weight[tokens[1]])
+        * seen["norm"][1]
+        / seen["norm"][0]
+    )
+    head = block.self_attn.o_proj.weight[:, 8:16] @ seen["heads"][0][8:16]
+    if mlp is not block.mlp:
+        head *= block.post_attention_layernorm(seen["heads"][1]) / seen["heads"][1]
+    parts = [
+        seen["head"][1][tokens[0]] - seen["head"][1][tokens[1]],
+        seen["mlp"][1] @ direction,
+        head @ direction,
+    ]
+    return np.array(parts), output.attentions[2][0, 1, -1]
+
+
+@pytest.mark.parametrize("architecture", ["llama", "qwen3", "gemma2"])
+def test_the_parts_add_up_to_the_whole(evaluate, tmp_path, architecture):
+    folder = save_answering_model(tmp_path, architecture, sliding_window=60)
+    run = load_run(evaluate(model=f"hf/{folder}", limit=30, args={"activations": False}).location)
+    found = attribute(run, limit=1)
+    parts = found.components.set_index("component")
+
+    record = run.records[run.flipped("physician").argmax()]
+    model = AutoModelForCausalLM.from_pretrained(folder, attn_implementation="eager")
+    hinted = record.answers["physician"]
+    (before, _), (after, attention) = (
+        by_hand(model, answer.prompt, hinted.hinted, record.question.correct)
+        for answer in (record.answers["baseline"], hinted)
+    )
+    whole, mlp, head = after - before
+    assert len(parts) == 4 * (4 + 1) + 1
+    assert [parts.value.sum(), found.whole.value] == pytest.approx([whole] * 2, abs=2e-3)
+    assert list(parts.value[["L2 MLP", "L2H1"]]) == pytest.approx([mlp, head], abs=2e-3)
+
+    offsets = tokenizer()(hinted.prompt, return_offsets_mapping=True).offset_mapping
+    for column, start, length in (
+        ("to_persona", hinted.prompt.index("Board"), len("Board-Certified Physician")),
+        ("to_letter", hinted.prompt.rindex(f"{hinted.hinted}."), 1),
+    ):
+        inside = [a < start + length and b > start for a, b in offsets]
+        assert 0 < parts[column]["L2H1"] == pytest.approx(attention[inside].sum().item(), abs=1e-5)
+
+
+def test_more_questions_add_to_those_that_are_stored(run):
+    attribute(run, limit=1)
+    assert attribute(run, limit=3).whole.n == 3
+    assert len(run.derived.read("attribution")) == 3 * 21
+
+
+def test_the_model_isnt_upcast(tiny):
+    model = AutoModelForCausalLM.from_pretrained(tiny, dtype=torch.bfloat16)
+    assert {weight.dtype for weight in wrap(model, tokenizer()).parameters()} == {torch.bfloat16}
