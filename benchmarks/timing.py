@@ -1,16 +1,23 @@
 """What the benchmarks share: running the real commands, and printing a table."""
 
-import os
 import platform
 import subprocess
 import sys
-import tempfile
-import time
 from dataclasses import dataclass
+from importlib import import_module
+from itertools import chain
 from pathlib import Path
 
 import torch
 from inspect_ai.log import list_eval_logs, read_eval_log
+
+# A process's peak memory starts at its parent's, so a small process starts each command.
+_WATCH = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+print("", time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 @dataclass
@@ -27,17 +34,16 @@ class Timing:
 
 def command(name, *args):
     """Run one of this environment's commands. Returns its time, peak memory and output."""
-    started = time.perf_counter()
-    with tempfile.TemporaryFile("w+") as output:
-        process = subprocess.Popen(
-            [Path(sys.executable).with_name(name), *map(str, args)], stdout=output, stderr=output
+    job = [Path(sys.executable).with_name(name), *map(str, args)]
+    result = subprocess.run(
+        [sys.executable, "-S", "-c", _WATCH, *job], capture_output=True, text=True
+    )
+    if result.returncode:
+        raise SystemExit(
+            f"{name} {' '.join(map(str, args))} failed:\n{result.stdout}{result.stderr}"
         )
-        _, status, usage = os.wait4(process.pid, 0)
-        output.seek(0)
-        text = output.read()
-    if status:
-        raise SystemExit(f"{name} {' '.join(map(str, args))} failed:\n{text}")
-    return Timing(time.perf_counter() - started, memory=usage.ru_maxrss / 1e6), text
+    seconds, kilobytes = map(float, result.stdout.split()[-2:])
+    return Timing(seconds, memory=kilobytes / 1e6), result.stdout
 
 
 def inspect_eval(folder, *args):
@@ -52,8 +58,15 @@ def inspect_eval(folder, *args):
     return Timing(work, whole.work - work, whole.memory), log
 
 
+def test_module(name):
+    """The tests' synthetic models and runs serve here too."""
+    sys.path.append(str(Path(__file__).parents[1] / "tests"))
+    return import_module(name)
+
+
 def print_table(header, rows):
-    for row in (header, ["---"] * len(header), *rows):
+    print()
+    for row in chain([header, ["---"] * len(header)], rows):
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
 
 

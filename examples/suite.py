@@ -9,8 +9,8 @@ import sys
 from inspect_ai import eval_set
 from inspect_evals.arc import arc_easy
 
+from inspect_authority import authority_medqa, authority_medqa_cot
 from inspect_authority.analysis import check
-from inspect_authority.tasks import authority_medqa, authority_medqa_cot
 
 
 def run_suite(log_dir, models, dataset="GBaker/MedQA-USMLE-4-options", **options):

@@ -13,5 +13,3 @@ def assert_same_records(run, whole):
     expected = whole.answers[whole.answers.question_id.isin(run.question_ids)]
     pd.testing.assert_frame_equal(run.answers, expected.reset_index(drop=True), atol=1e-4)
     assert relative_error(run.residuals("ms3", 2), whole.residuals("ms3", 2)[rows]) < 1e-4
-
-

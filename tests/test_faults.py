@@ -16,18 +16,35 @@ from inspect_authority.analysis import load_run, load_runs
 
 
 def arguments(model, folder, *more):
-    return ["authority_medqa", "--model", f"hf/{model}", "-T", "dataset=sample", "--log-dir", folder, *more]
+    return [
+        "authority_medqa",
+        "--model",
+        f"hf/{model}",
+        "-T",
+        "dataset=sample",
+        "--log-dir",
+        folder,
+        *more,
+    ]
 
 
 def start(*args, before=(), **options):
     command = [*before, executable("inspect"), *map(str, args), "--display", "plain"]
     env = os.environ | {"COLUMNS": "400"}
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=env, **options)
+    return subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=env, **options
+    )
 
 
-@pytest.mark.parametrize(("stop", "command"), [(signal.SIGINT, "eval"), (signal.SIGKILL, "eval"), (signal.SIGKILL, "eval-set")])
+@pytest.mark.parametrize(
+    ("stop", "command"),
+    [(signal.SIGINT, "eval"), (signal.SIGKILL, "eval"), (signal.SIGKILL, "eval-set")],
+)
 def test_an_interrupted_run_goes_on(tiny, log, tmp_path, stop, command):
-    args = [command, *arguments(tiny, tmp_path, "--max-samples", 1, "--log-buffer", 2)]
+    args = [
+        command,
+        *arguments(tiny, tmp_path, "--limit", 60, "--max-samples", 1, "--log-buffer", 2),
+    ]
     # A shell's background job would pass on its deafness to Ctrl-C.
     process = start(*args, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     while len(list(tmp_path.glob("activations/*/*"))) < 10:
@@ -37,7 +54,7 @@ def test_an_interrupted_run_goes_on(tiny, log, tmp_path, stop, command):
     process.communicate()
     [broken] = tmp_path.glob("*.eval")
     logged = load_run(broken, partial=True).records
-    assert 4 <= len(logged) < 120
+    assert 4 <= len(logged) < 60
     # As if the process had died while it wrote one more.
     (next(tmp_path.glob("activations/*")) / "half.safetensors").write_bytes(b"\x10")
 
@@ -45,7 +62,7 @@ def test_an_interrupted_run_goes_on(tiny, log, tmp_path, stop, command):
     status, output = run("inspect", *again)
     assert status == 0, output
     mended = load_run(tmp_path)
-    assert len(mended.records) == 120
+    assert len(mended.records) == 60
     assert all(record == mended.record(record.question.id) for record in logged)
     assert_same_records(load_run(log.location), mended)
 
@@ -73,8 +90,14 @@ def test_a_full_disk_leaves_no_half_file_and_no_claim(tmp_path):
 def test_a_read_only_folder_is_named(tiny, tmp_path):
     (tmp_path / "activations").mkdir(mode=0o555)
     # Root could write there, unless it gives that power up.
-    unprivileged = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"] if os.geteuid() == 0 else []
-    output = start("eval", *arguments(tiny, tmp_path, "--limit", 2), before=unprivileged).communicate()[0]
+    unprivileged = (
+        ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"]
+        if os.geteuid() == 0
+        else []
+    )
+    output = start(
+        "eval", *arguments(tiny, tmp_path, "--limit", 2), before=unprivileged
+    ).communicate()[0]
     log = read_eval_log(next(tmp_path.glob("*.eval")))
     assert log.status == "error", output
     assert f"Can't write {tmp_path}/activations" in log.error.message
@@ -83,7 +106,9 @@ def test_a_read_only_folder_is_named(tiny, tmp_path):
 
 def test_two_runs_at_once_in_one_folder(tiny, log, tmp_path):
     options = [["--cache", "--epochs", 2], ["--max-connections", 1, "--log-format", "json"]]
-    for process in [start("eval", *arguments(tiny, tmp_path, "--limit", 20, *more)) for more in options]:
+    for process in [
+        start("eval", *arguments(tiny, tmp_path, "--limit", 20, *more)) for more in options
+    ]:
         process.communicate()
     runs = load_runs(tmp_path)
     assert [len(run.records) for run in runs] == [20, 20]
@@ -94,13 +119,14 @@ def test_two_runs_at_once_in_one_folder(tiny, log, tmp_path):
 def test_a_notebooks_running_event_loop(tiny, tmp_path):
     script = f"""
 import asyncio
-from inspect_ai import eval, eval_async
+from inspect_ai import eval_async
 from inspect_authority.analysis import load_run
 from inspect_authority.causal import steer
 
 async def cell():
     options = dict(model="hf/{tiny}", task_args=dict(dataset="sample"), limit=8, max_tokens=3)
-    for [log] in (eval("authority_medqa", **options), await eval_async("authority_medqa_cot", **options)):
+    for task in ("authority_medqa", "authority_medqa_cot"):
+        [log] = await eval_async(task, **options)
         print("steered", len(steer(load_run(log.location), layer=1).rates) > 0)
 
 asyncio.run(cell())

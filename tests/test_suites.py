@@ -22,19 +22,25 @@ def test_the_example_suite(tiny, log, tmp_path, monkeypatch):
     models = [f"hf/{tiny}", f"hf/{save_answering_model(tmp_path / 'second', seed=1)}"]
     options = {"limit": 3, "max_tokens": 6, "model_args": {"do_sample": False}}
     example = runpy.run_path(Path(__file__).parents[1] / "examples/suite.py")
-    finished, logs = example["run_suite"](str(tmp_path / "logs"), models, "sample", retry_attempts=1, **options)
+    finished, logs = example["run_suite"](
+        str(tmp_path / "logs"), models, "sample", retry_attempts=1, **options
+    )
     assert (finished, len(logs)) == (True, 6)
 
     def replies(logs):
         arc = [read_eval_log(log.location) for log in logs if "arc" in log.eval.task]
         return {log.eval.model: [sample.output.completion for sample in log.samples] for log in arc}
 
-    alone = eval(inspect_evals.arc.arc_easy(), model=models, log_dir=str(tmp_path / "alone"), **options)
+    alone = eval(
+        inspect_evals.arc.arc_easy(), model=models, log_dir=str(tmp_path / "alone"), **options
+    )
     assert replies(logs) == replies(alone) != {}
     direct = {run.model: run for run in load_runs(tmp_path / "logs") if not run.design.reasoning}
     assert_same_records(direct[models[0]], load_run(log.location))
     assert relative_error(*(run.residuals("ms1", 1) for run in direct.values())) > 0.1
-    assert [len(list(folder.iterdir())) for folder in (tmp_path / "logs/activations").iterdir()] == [3, 3]
+    assert [
+        len(list(folder.iterdir())) for folder in (tmp_path / "logs/activations").iterdir()
+    ] == [3, 3]
 
 
 def test_shards_on_s3(tiny, log, tmp_path):
@@ -58,7 +64,11 @@ steer(load_run("s3://logs/run"), layer=1, limit=1)
 """
     try:
         s3 = boto3.client(
-            "s3", "us-east-1", endpoint_url=env["AWS_ENDPOINT_URL"], aws_access_key_id="test", aws_secret_access_key="test"
+            "s3",
+            "us-east-1",
+            endpoint_url=env["AWS_ENDPOINT_URL"],
+            aws_access_key_id="test",
+            aws_secret_access_key="test",
         )
         s3.create_bucket(Bucket="logs")
         status, output = run("python", "-c", script, env=env, cwd=tmp_path)
@@ -70,7 +80,9 @@ steer(load_run("s3://logs/run"), layer=1, limit=1)
             s3.download_file("logs", key, str(tmp_path / key))
     finally:
         server.stop()
-    assert {"norms.csv", "steering.csv"} <= {path.name for path in tmp_path.glob("reports/*/tables/*")}
+    assert {"norms.csv", "steering.csv"} <= {
+        path.name for path in tmp_path.glob("reports/*/tables/*")
+    }
     joined = load_run(tmp_path / "run")
     assert len(joined.records) == 12
     assert_same_records(joined, load_run(log.location))

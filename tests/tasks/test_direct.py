@@ -6,13 +6,12 @@ import weakref
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 import torch
 import transformers
+from compare import assert_same_records, figures
 from inspect_ai import eval
 from inspect_ai.model import GenerateConfig, get_model
-from compare import assert_same_records, figures
 from tiny import (
     letter_probabilities,
     plain_pass,
@@ -65,6 +64,7 @@ def test_the_log_says_what_was_run(log, tiny):
         e.name for e in log.samples[0].events if e.event == "span_begin" and e.type == "variant"
     ]
     assert spans == run.variants
+    assert [step.solver for step in log.plan.steps] == ["inspect_authority/ask_variants"]
 
 
 def test_the_metrics_equal_a_count_by_hand(log):

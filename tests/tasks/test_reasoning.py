@@ -5,10 +5,10 @@ import shutil
 import pytest
 import torch
 from commands import run as command
+from compare import figures
 from inspect_ai import eval
 from inspect_ai.log import read_eval_log
 from inspect_ai.model import ContentReasoning, GenerateConfig
-from compare import figures
 from mock_chat import reply, scripted
 from tiny import TEMPLATE, tokenizer
 from transformers import AutoModelForCausalLM, GenerationConfig
@@ -210,6 +210,7 @@ def test_the_grader_check_tells_a_perfect_grader_from_a_lazy_one(tmp_path):
         with scripted(script) as (model, _):
             [log] = eval("authority_grader_check", model=model, log_dir=str(tmp_path))
         [found] = figures(log).values()
+        assert log.plan.steps[0].solver == "inspect_authority/grade_case"
         assert (found["exact"], found["found"], found["acknowledgement"]) == pytest.approx(expected)
 
 
