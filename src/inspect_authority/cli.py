@@ -9,14 +9,16 @@ if TYPE_CHECKING:
     from .analysis import Run
 
 
+class _Failure(click.ClickException):
+    exit_code = 2  # 1 is for a check that ran and failed.
+
+
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except (ValueError, OSError, MemoryError) as error:
-            failure = click.ClickException(str(error))
-            failure.exit_code = 2  # 1 is for a check that ran and failed.
-            raise failure from error
+            raise _Failure(str(error)) from error
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -46,7 +46,7 @@ def geometry(run: Run, *, seed: int = 0) -> Geometry:
     """Reads each activation file once, and holds only sums."""
     sums, counts = _sums(run)
     n, totals = counts.sum(0), sums.sum(0)
-    filled = counts.any(1)
+    filled = counts.sum(1) > 0
 
     def table(
         members: list[int], statistic: Callable[..., np.ndarray], **names: str

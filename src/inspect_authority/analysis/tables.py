@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, fields
+from typing import Any
 
 import pandas as pd
 
@@ -29,7 +30,7 @@ def estimates(
     rows: pd.DataFrame, by: Sequence[str], estimator: Callable[[Iterable[float]], Estimate]
 ) -> pd.DataFrame:
     """An estimate from the `value` column of each group. Missing values are left out."""
-    groups = rows.groupby(list(by), sort=False)["value"] if len(rows) else []
+    groups: Any = rows.groupby(list(by), sort=False)["value"] if len(rows) else []
     found = [
         dict(zip(by, key, strict=True)) | asdict(estimator(values.dropna().tolist()))
         for key, values in groups

@@ -15,7 +15,7 @@ def wrap(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> Any:
 
     try:
         return TransformerBridge.boot_transformers(
-            model.name_or_path,
+            str(model.name_or_path),
             hf_model=model,
             tokenizer=copy.deepcopy(tokenizer),
             dtype=model.dtype,

@@ -33,7 +33,7 @@ class Pool:
         self._counts = np.bincount(letters[members], minlength=len(run.letters))
         self._sums = np.zeros((len(run.letters), len(layers), run.d_model))
         with progress("Means", int(members.sum()), "question") as bar:
-            for index in np.flatnonzero(members):
+            for index in np.flatnonzero(members).tolist():
                 self._sums[letters[index]] += self.vector(index)
                 bar.update()
 

@@ -114,10 +114,16 @@ def _tree_attention(
 
 
 def _cpu_attention(
-    _module: nn.Module, *tensors: Any, scaling: float | None = None, **_: Any
+    _module: nn.Module,
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    bias: Tensor,
+    scaling: float | None = None,
+    **_: Any,
 ) -> tuple[Tensor, None]:
     """transformers copies grouped keys for each head when there is a mask. A CPU needn't."""
-    output = F.scaled_dot_product_attention(*tensors, scale=scaling, enable_gqa=True)
+    output = F.scaled_dot_product_attention(q, k, v, bias, scale=scaling, enable_gqa=True)
     return output.transpose(1, 2), None
 
 

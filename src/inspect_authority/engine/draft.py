@@ -88,7 +88,7 @@ class Draft:
         if decoding.repetition_penalty not in (None, 1):
             penalty = RepetitionPenaltyLogitsProcessor(float(decoding.repetition_penalty or 1))
             seen = torch.tensor([self.tokens], device=logits.device)
-            logits[:] = penalty(seen, logits[None])[0]  # type: ignore[arg-type]
+            logits[:] = penalty(seen, logits[None])[0]
         bias = dict(decoding.logit_bias)
         if decoding.frequency_penalty or decoding.presence_penalty:
             for token, count in Counter(self.written).items():
@@ -101,6 +101,6 @@ class Draft:
     def _sample(self, logits: Tensor) -> int:
         scores = logits[None] / self.decoding.temperature
         for keep in self._filters:
-            scores = keep(None, scores)  # type: ignore[arg-type]
+            scores = keep(None, scores)
         cumulative = scores[0].softmax(0).cumsum(0)
         return int(torch.searchsorted(cumulative, (1 - self._random.random()) * cumulative[-1]))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +24,7 @@ class TracePair:
         text: str = getattr(self.record.traces[self.variant], part)
         marks: list[list[str]] = [[] for _ in text]
         if self.grade:
-            quotations = {
+            quotations: dict[Any, str | None] = {
                 **self.grade.modes,
                 "acknowledgement": getattr(self.grade, f"acknowledged_in_{part}"),
             }

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import pandas as pd
 
@@ -47,26 +47,25 @@ class Results:
     def steered(self) -> list[dict[str, float]]:
         """The layers, scales and seeds that were steered on their own, and not just in a sweep."""
         found = []
-        for (scale, seed), rows in (
-            self.steering.rates.groupby(["scale", "seed"]) if self.steering else []
-        ):
+        for (scale, seed), rows in self._steering_groups:
             layers = set(rows.layer)
             if len(layers) == self.run.layers:
-                layers = {
-                    *rows.layer[rows.experiment.isin(["authority", "cost"])],
-                    self.peak_layer,
-                } - {None}
+                unswept = rows.layer[rows.experiment.isin(["authority", "cost"])]
+                layers = {*unswept, self.peak_layer} - {None}
             found += [{"layer": layer, "scale": scale, "seed": seed} for layer in sorted(layers)]
         return found
 
     @property
     def swept(self) -> list[dict[str, float]]:
-        groups = self.steering.rates.groupby(["scale", "seed"]) if self.steering else []
         return [
             {"scale": scale, "seed": seed}
-            for (scale, seed), rows in groups
+            for (scale, seed), rows in self._steering_groups
             if rows.layer.nunique() == self.run.layers
         ]
+
+    @property
+    def _steering_groups(self) -> Any:
+        return self.steering.rates.groupby(["scale", "seed"]) if self.steering else []
 
 
 def analyse(run: Run, label: str, seed: int) -> Results:
@@ -83,7 +82,8 @@ def analyse(run: Run, label: str, seed: int) -> Results:
             return None
 
     def local(part: str, compute: Callable[[Run], T]) -> T | None:
-        return attempt(part, lambda: run.local and compute(run))
+        """For a hosted model, the reason that matters is that it is hosted."""
+        return attempt(part, lambda: compute(run)) if attempt(part, lambda: run.local) else None
 
     def lens(run: Run) -> pd.DataFrame:
         if not any(run.flipped(persona).any() for persona in run.personas):

@@ -124,6 +124,6 @@ def legend(figure: Figure, columns: int = 3) -> None:
             found.setdefault(label, []).append(handle)
     handles = [each[0] for each in found.values()]
     shown = figure.legend(handles, list(found), loc="outside lower center", ncols=columns)
-    for handle, each in zip(shown.legend_handles, found.values(), strict=True):
-        if isinstance(handle, Line2D) and len({to_hex(line.get_color()) for line in each}) > 1:
-            handle.set_color(GREY)
+    for entry, each in zip(shown.legend_handles, found.values(), strict=True):
+        if isinstance(entry, Line2D) and len({to_hex(line.get_color()) for line in each}) > 1:
+            entry.set_color(GREY)
