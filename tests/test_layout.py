@@ -4,7 +4,18 @@ from pathlib import Path
 
 import inspect_authority
 
-FLOW = ["questions", "records", "engine", "provider", "solvers", "scorers", "tasks", "analysis", "causal", "report"]
+FLOW = [
+    "questions",
+    "records",
+    "engine",
+    "provider",
+    "solvers",
+    "scorers",
+    "tasks",
+    "analysis",
+    "causal",
+    "report",
+]
 ROOT = Path(inspect_authority.__file__).parent
 
 

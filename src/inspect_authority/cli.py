@@ -75,12 +75,14 @@ def _show(table: Any) -> None:
     "--out", type=click.Path(file_okay=False), help="The default is under reports/, beside the log."
 )
 @_seed
-def report(logs: tuple[str, ...], out: str | None, seed: int) -> None:
+@click.option("--epoch", type=click.IntRange(1), default=1, show_default=True)
+def report(logs: tuple[str, ...], out: str | None, seed: int, epoch: int) -> None:
     """Write the analyses as a page, with tables and figures."""
+    from .analysis import load_runs
     from .report import write_report
     from .report.findings import cautions, findings
 
-    written = write_report(logs, out, seed=seed)
+    written = write_report(load_runs(logs, epoch=epoch), out, seed=seed)
     for results in written.results:
         click.echo(f"\n{results.label}")
         for sentence in (*cautions(results), *findings(results)):

@@ -145,6 +145,9 @@ def test_another_model_is_refused(run, tiny, tmp_path, command):
     changed.save_pretrained(copy)
     with pytest.raises(ModelMismatch, match="other tokens"):
         command(run, model=copy)
+    run.local.weights = "other"
+    with pytest.raises(ModelMismatch, match="aren't those that made"):
+        command(run)
     assert not Path(run.derived.location).exists()
 
 

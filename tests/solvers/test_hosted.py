@@ -153,6 +153,14 @@ def test_a_reasoning_model_gets_enough_tokens(ask):
     assert (trace.answer, trace.thinking) == ("D", "So the answer is B?")
 
 
+def test_a_budget_beyond_the_servers_context_is_given_up(ask):
+    def script(request):
+        too_much = request.get("max_tokens", 0) > 1000
+        return error(400, "Too long", "context_length_exceeded") if too_much else reply("ANSWER: D")
+
+    assert ask(script, "authority_medqa_cot")[0].records[0].traces["ms1"].answer == "D"
+
+
 def test_a_long_direct_reply_is_read_to_its_end(ask):
     def script(request):
         return (

@@ -123,7 +123,10 @@ def read_run(shards: Sequence[FoundLog], *, epoch: int = 1, partial: bool = Fals
     design = shards[0].design.model_copy(update={"shard": None})
     _check_alike(records, design, ", ".join(locations))
     spec = shards[0].header.eval
-    return Run(spec.model, design, records, folders, locations, failed, grades, spec.model_args)
+    which = (epoch, spec.config.epochs or 1)
+    return Run(
+        spec.model, design, records, folders, locations, failed, grades, spec.model_args, which
+    )
 
 
 def _check_shards(shards: Sequence[FoundLog]) -> None:

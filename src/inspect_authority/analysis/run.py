@@ -43,6 +43,9 @@ class Run:
 
     model_args: dict[str, Any] = field(default_factory=dict, repr=False)
 
+    epoch: tuple[int, int] = (1, 1)
+    """Which epoch this is, and how many the log has."""
+
     @cached_property
     def question_ids(self) -> list[str]:
         return [record.question.id for record in self.records]

@@ -20,6 +20,15 @@ class Replay:
         self._variants = {variant.name: variant for variant in run.design.variants}
         self.reader = Reader(Engine(weights.model, weights.dtype))
         self._check()
+        now, then = weights.record, run.local
+        # A 16-bit tolerance could hide a light fine-tune. Offloaded weights aren't in the hash.
+        comparable = (
+            now.weights_dtype == then.weights_dtype and "meta" not in now.device + then.device
+        )
+        if comparable and now.weights != then.weights:
+            raise ModelMismatch(
+                f"The weights of {now.name} aren't those that made {run.logs[0]}. Name the recorded model with --model."
+            )
 
     def prompt(self, index: int, variant: str) -> Prompt:
         record, design, chat = self._run.records[index], self._run.design, self._weights.chat

@@ -28,6 +28,10 @@ def cautions(results: Results) -> Iterator[str]:
             f"Too few flips: {run.design.top} flipped {flips}, and {MIN_QUESTIONS} are needed for "
             "any conclusion about what happens inside the model."
         )
+    if run.epoch[1] > 1:
+        yield "These figures are for epoch {} of {}. The log's metrics average them all.".format(
+            *run.epoch
+        )
     if run.failed:
         yield f"{len(run.failed)} of the questions ended in an error, and are in no figure."
     if results.verification and not results.verification.passed:

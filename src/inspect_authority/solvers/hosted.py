@@ -11,7 +11,7 @@ from ..questions import Question
 from ..questions.replies import opens_with_a_word
 from ..records.schema import MIN_LETTER_MASS, AnswerRecord, TraceRecord
 from .respondent import THINKING_TOKENS, VISIBLE_TOKENS, is_cut_off, read_trace, thinking_of
-from .server import Server
+from .server import Server, overflowed
 
 # Room for a letter and a sentence. Some providers refuse less than 16.
 _SHORT_TOKENS = 64
@@ -61,7 +61,7 @@ class HostedRespondent:
         output = await self._server.generate(
             self._model, messages, options | {"max_tokens": budget}
         )
-        if is_cut_off(output) and output.stop_reason == "model_length" and not output.usage:
+        if overflowed(output):
             raise ValueError(f"it doesn't fit the context of {self._model}: {output.completion}")
         hidden = thinking_of(output) or (output.usage and output.usage.reasoning_tokens)
         if _wants_more(output) and budget < THINKING_TOKENS and (hidden or not output.completion):

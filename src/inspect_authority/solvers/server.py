@@ -33,6 +33,11 @@ class Server:
         return await model.generate(messages, config=_config(self._accepted[key]))
 
 
+def overflowed(output: ModelOutput) -> bool:
+    """Inspect turns a server's refusal of a long request into a reply."""
+    return not output.empty and output.stop_reason == "model_length" and not output.usage
+
+
 def _config(options: Options) -> GenerateConfig:
     chosen = generate_config().model_dump(include=set(options), exclude_none=True)
     # The messages already hold any system message.
@@ -51,6 +56,9 @@ async def _negotiate(
             if reason is None or not options:
                 raise
             options = _fewer(options, reason)
+            continue
+        if overflowed(output) and "max_tokens" in options:  # Some servers count the budget too.
+            options = _fewer(options, "tokens")
             continue
         if options != wanted:
             logger.warning(f"{model} refused the options {wanted}. Going on with {options}.")
