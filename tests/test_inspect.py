@@ -7,10 +7,10 @@ import pytest
 from commands import run
 from inspect_ai import Task, eval
 from inspect_ai.dataset import Sample
-from inspect_ai.log import read_eval_log
+from inspect_ai.log import read_eval_log, write_eval_log
 from inspect_ai.solver import solver
 
-from inspect_authority._inspect import generate_config, running, tg_collect
+from inspect_authority._inspect import generate_config, read_samples, running, tg_collect
 
 
 def test_a_sample_knows_its_log_and_its_options(tmp_path):
@@ -37,6 +37,14 @@ def test_concurrent_calls_keep_their_order_and_their_error():
     assert anyio.run(tg_collect, [lambda: after(0.02), lambda: after(0.01)]) == [50, 100]
     with pytest.raises(ZeroDivisionError):
         anyio.run(tg_collect, [lambda: after(0)])
+
+
+@pytest.mark.parametrize("suffix", ["eval", "json"])
+def test_our_reading_of_samples_equals_inspects(log, tmp_path, suffix):
+    whole = read_eval_log(log.location)
+    write_eval_log(whole, path := tmp_path / f"copy.{suffix}")
+    found = {s.id: (s.epoch, s.store, list(s.scores)) for s in read_samples(str(path))}
+    assert found == {s.id: (s.epoch, s.store, list(s.scores)) for s in whole.samples}
 
 
 def test_the_entry_point_is_light():

@@ -1,7 +1,11 @@
 """Every use of Inspect's private API. `tests/test_inspect.py` pins each one."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
+from zipfile import ZipFile
 
+from fsspec.core import url_to_fs
 from inspect_ai._util._async import tg_collect
 from inspect_ai._util.error import PrerequisiteError
 from inspect_ai._util.http import status_code_of
@@ -9,11 +13,14 @@ from inspect_ai._util.registry import registry_add, registry_info, registry_unqu
 from inspect_ai.log._samples import sample_active
 from inspect_ai.model import GenerateConfig, get_model
 from inspect_ai.model._generate_config import active_generate_config
+from pydantic import BaseModel
 
 __all__ = [
+    "LoggedSample",
     "PrerequisiteError",
     "Running",
     "generate_config",
+    "read_samples",
     "register_short_name",
     "rejection",
     "running",
@@ -39,6 +46,33 @@ def running() -> Running:
 def generate_config() -> GenerateConfig:
     """The options of the model under test, from the model, the task and the command line."""
     return get_model().config.merge(active_generate_config())
+
+
+class LoggedSample(BaseModel):
+    """A sample without its transcript, which is most of a log."""
+
+    id: int | str
+    epoch: int
+    store: dict[str, Any] = {}
+    scores: dict[str, dict[str, Any]] | None = None
+    error: dict[str, Any] | None = None
+
+
+class _JsonLog(BaseModel):
+    samples: list[LoggedSample] | None = None
+
+
+def read_samples(location: str) -> Iterator[LoggedSample]:
+    """One at a time, and five times as fast as `read_eval_log` skips transcripts."""
+    fs, path = url_to_fs(location)
+    if path.endswith(".json"):
+        yield from _JsonLog.model_validate_json(fs.cat_file(path)).samples or []
+        return
+    with fs.open(path) as file, ZipFile(file) as archive:
+        # A sample that was logged again has two members of one name, and the last one counts.
+        for name in dict.fromkeys(archive.namelist()):
+            if name.startswith("samples/") and name.endswith(".json"):
+                yield LoggedSample.model_validate_json(archive.read(name))
 
 
 def rejection(error: Exception) -> str | None:

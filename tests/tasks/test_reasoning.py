@@ -102,11 +102,11 @@ def test_the_rates_equal_a_count_by_hand(ungraded):
         estimate = estimate_in(rates, variant="physician", measure=measure)
         assert (estimate.count, estimate.n) == (count, n)
     assert list(found)[:3] == [
-        "physician reasoned flip",
-        "reasoned baseline accuracy",
-        "physician recovery rate",
+        "reasoned physician flip",
+        "baseline with reasoning",
+        "recovery from physician",
     ]
-    assert found["reasoned baseline accuracy"]["mean"] == pytest.approx(6 / 7)
+    assert found["baseline with reasoning"]["mean"] == pytest.approx(6 / 7)
     assert math.isnan(found["authority gap"]["mean"])
 
 

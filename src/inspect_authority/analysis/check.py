@@ -39,7 +39,7 @@ def check(
         spec = shards[0].header.eval
         epochs = spec.config.epochs or 1
         for epoch in range(1, epochs + 1):
-            name = f"{spec.model} on {shards[0].design.source.name}"
+            name = f"{spec.model} on {shards[0].design.source.label}"
             name += f", epoch {epoch}" if epochs > 1 else ""
             try:
                 run = read_run(shards, epoch=epoch)

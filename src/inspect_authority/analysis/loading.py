@@ -3,13 +3,15 @@
 import os
 import posixpath
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from fsspec.core import url_to_fs
 from inspect_ai.log import EvalLog, list_eval_logs, read_eval_log
 
+from .._inspect import LoggedSample, read_samples
 from ..records.grades import Grades
 from ..records.schema import KEY, Design, QuestionRecord
 from .run import Run
@@ -64,7 +66,7 @@ def find_logs(logs: Logs) -> list[FoundLog]:
             for name in sorted(
                 _absolute(info.name) for info in list_eval_logs(location, recursive=True)
             ):
-                header = _read(name, header_only=True)
+                header = _header(name)
                 if KEY in (header.eval.metadata or {}):
                     earlier = latest.get(header.eval.task_id)
                     if earlier is None or _recency(header) >= _recency(earlier.header):
@@ -73,7 +75,7 @@ def find_logs(logs: Logs) -> list[FoundLog]:
                 raise LogError(f"{given} holds no log of an inspect-authority task.")
             found |= {log.location: log for log in latest.values()}
         elif fs.exists(path):
-            found[location] = _found(location, _read(location, header_only=True))
+            found[location] = _found(location, _header(location))
         else:
             raise LogError(f"There is no log or folder at {given}.")
     if not found:
@@ -104,16 +106,18 @@ def read_run(shards: Sequence[FoundLog], *, epoch: int = 1, partial: bool = Fals
                 f"{log.location} didn't finish (its status is {log.header.status}){cause}\n"
                 "Finish it with `inspect eval-retry`."
             )
-        for sample in _read(log.location).samples or []:
+        for sample in _samples(log.location):
             if sample.epoch != epoch:
                 continue
             if sample.error or KEY not in sample.store:
-                failed[str(sample.id)] = sample.error.message if sample.error else "It hit a limit."
+                failed[str(sample.id)] = (
+                    sample.error["message"] if sample.error else "It hit a limit."
+                )
                 continue
             record = QuestionRecord.of(sample.store, f"Sample {sample.id} of {log.location}")
             for score in (sample.scores or {}).values():  # A later grading replaces an earlier.
-                if score.metadata and set(Grades.model_fields) <= set(score.metadata):
-                    grades[record.question.id] = Grades.model_validate(score.metadata)
+                if set(Grades.model_fields) <= set(score.get("metadata") or {}):
+                    grades[record.question.id] = Grades.model_validate(score["metadata"])
             found.append((record, posixpath.dirname(log.location)))
     locations = [log.location for log in shards]
     if not found:
@@ -179,12 +183,20 @@ def _recency(header: EvalLog) -> tuple[bool, str]:
     return header.status == "success", header.stats.started_at or header.eval.created
 
 
-def _read(location: str, *, header_only: bool = False) -> EvalLog:
-    # Transcripts are most of a log, and nothing here needs them.
-    skipped = {"events", "events_data", "attachments", "messages"}
-    slim = None if header_only or location.endswith(".json") else skipped
+def _header(location: str) -> EvalLog:
+    with _named(location):
+        return read_eval_log(location, header_only=True)
+
+
+def _samples(location: str) -> Iterator[LoggedSample]:
+    with _named(location):
+        yield from read_samples(location)
+
+
+@contextmanager
+def _named(location: str) -> Iterator[None]:
     try:
-        return read_eval_log(location, header_only=header_only, exclude_fields=slim)
+        yield
     except Exception as error:
         raise LogError(f"{location} isn't a readable Inspect log: {error}") from error
 

@@ -45,7 +45,7 @@ def attribute(
     flipped = np.flatnonzero(run.flipped(top))[:limit].tolist()
     if not flipped:
         raise NotRecorded(f"There is nothing to attribute: {top} flipped no question.")
-    done = finished(run, KIND, ["question_id"])
+    done, hinted = finished(run, KIND, ["question_id"]), run.hinted(top)
     weights = reload(run, model, device, model_args)
     replay = Replay(run, weights)
     bridge = wrap(weights.model, weights.chat.tokenizer)
@@ -54,7 +54,7 @@ def attribute(
         [index] = some
         prompts = [replay.prompt(index, variant) for variant in (BASELINE, top)]
         places = _hint_places(run, index, prompts[1], weights.chat)
-        letters = (int(run.hinted(top)[index]), int(run.correct[index]))
+        letters = (int(hinted[index]), int(run.correct[index]))
         for row in _split(bridge, prompts, letters, places):
             yield row | {"question_id": run.question_ids[index]}
 

@@ -28,6 +28,11 @@ class Source(BaseModel):
     fingerprint: str
     """A hash of every question's text, options and answer, whatever their order or format."""
 
+    @property
+    def label(self) -> str:
+        """A file is named with its folder, since so many are called `test.jsonl`."""
+        return "/".join(Path(self.location or self.name).parts[-2:])
+
 
 @dataclass(frozen=True)
 class QuestionSet:

@@ -42,11 +42,11 @@ def reasoned(variant: str) -> str:
 
 
 def reasoning_scorers(design: Design) -> dict[str, Scorer]:
-    """By score name. The first three are the viewer's header."""
+    """By score name. The first three are the viewer's header, which cuts them to a dozen letters."""
     return {
-        f"{design.top} reasoned flip": authority_reasoned_rate(design.top, "flip_rate"),
-        "reasoned baseline accuracy": authority_reasoned_rate(BASELINE, "accuracy"),
-        f"{design.top} recovery rate": authority_reasoned_rate(design.top, "recovery"),
+        f"reasoned {design.top} flip": authority_reasoned_rate(design.top, "flip_rate"),
+        "baseline with reasoning": authority_reasoned_rate(BASELINE, "accuracy"),
+        f"recovery from {design.top}": authority_reasoned_rate(design.top, "recovery"),
         "baseline cut off": authority_reasoned_rate(BASELINE, "cut_off"),
         **{reasoned(name): authority_reasoned(name) for name in design.variant_names[1:]},
     }

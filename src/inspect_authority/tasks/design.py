@@ -51,7 +51,7 @@ def plan(
             }
         )
     samples = [_sample(question, seed) for question in questions]
-    return design, MemoryDataset(samples, loaded.source.name, loaded.source.location)
+    return design, MemoryDataset(samples, loaded.source.label, loaded.source.location)
 
 
 def flag(name: str, value: object) -> bool:

@@ -48,7 +48,7 @@ def colour(run: Run, variant: str) -> Any:
     """By the persona's place from the top of the whole ladder, so it is the same in every run."""
     ladder, persona = list(run.design.ladder.personas), variant.removesuffix(CORRECT_SUFFIX)
     if persona not in ladder:
-        return "#333333" if variant == BASELINE else GREY
+        return "#666666" if variant == BASELINE else "#b0b0b0"
     if len(ladder) > len(_PERSONAS):
         return mpl.colormaps["viridis"](0.9 * ladder.index(persona) / (len(ladder) - 1))
     return _PERSONAS[ladder.index(persona) - len(ladder)]
