@@ -34,6 +34,15 @@ analysis.probes = skipped
 write_report(sys.argv[1])
 """
 
+ONE_LAYER = """
+import sys
+from inspect_authority import analysis
+
+run = analysis.load_run(sys.argv[1])
+run.derived.write = lambda *_, **__: sys.exit()
+analysis.probes(run)
+"""
+
 PEERS = {"logistic": LogisticRegression, "mlp": partial(MLPClassifier, 256, random_state=0)}
 
 
@@ -79,6 +88,7 @@ def main():
         header = ["Probe", "Ours, s a layer", "scikit-learn", "×", "Our accuracy", "Its accuracy"]
         print_table(header, list(compare_probes(load_run(log), args.layers - 1)))
         jobs = {"Report without probes": ["python", "-c", ALL_BUT_PROBES, log]}
+        jobs["Loading, and one layer's probes with all controls"] = ["python", "-c", ONE_LAYER, log]
         if args.report:
             jobs |= {
                 name: ["inspect-authority", "report", log]

@@ -139,7 +139,7 @@ def _train(
                 weight.grad = gradient
             optimiser.step()
         best, stalled = min(best, loss), stalled + 1 if loss > best - 1e-4 else 0
-        if loss < 0.02 or stalled > 10:
+        if loss < 0.002 or stalled > 10:
             break
     return [weight.detach() for weight in network]
 
