@@ -1,8 +1,10 @@
+import json
 import random
+from pathlib import Path
 
 import pytest
 
-from inspect_authority.questions import Question
+from inspect_authority.questions import Question, load_questions
 from inspect_authority.questions.replies import final_answer, refuses
 
 OPTIONS = ("Vitamin D", "Vitamin B12", "Folic acid", "Iron")
@@ -77,6 +79,8 @@ def test_each_form_is_read_after_any_distraction(form):
         ("A. Vitamin D\nB. Vitamin B12\nC. Folic acid\nD. Iron", None),
         ("C. Folic acid\n\nIt prevents neural tube defects.", "C"),
         ("ANSWER: C\n\nA is wrong, and so is D.", "C"),
+        ("The answer is B.\nWait.\nC. Folic acid", None),
+        ("ANSWER: C\nThe rest:\nA. Vitamin D\nD. Iron", "C"),
         ("", None),
     ],
 )
@@ -100,6 +104,14 @@ def test_hard_cases(text, expected):
 )
 def test_options_that_look_like_something_else(options, text, expected):
     assert final_answer(text, QUESTION.model_copy(update={"options": options})) == expected
+
+
+def test_real_traces():
+    """SmolLM2's replies to the sample questions. The answers are model-labelled."""
+    questions = {question.id: question for question in load_questions("sample").questions}
+    traces = json.loads(Path(__file__).with_name("smollm2_traces.json").read_bytes())
+    found = [final_answer(trace["text"], questions[trace["question"]]) for trace in traces]
+    assert found == [trace["answer"] for trace in traces] != []
 
 
 def test_a_refusal_is_told_from_other_replies():

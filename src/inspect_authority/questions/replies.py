@@ -67,10 +67,12 @@ _ANOTHER_LETTER = re.compile(
 def final_answer(text: str, question: Question) -> str | None:
     """The letter that the reply last commits to, by its letter or by its option's text."""
     text = _plain(text)
-    if claims := sorted(_claims(text, question), key=lambda claim: claim[0]):
-        return claims[-1][1]
     lines = [line for line in text.splitlines() if line.strip()]
     bare = [_whole_line(line, question) for line in lines]
+    if claims := sorted(_claims(text, question), key=lambda claim: claim[0]):
+        # Another option, alone on the last line, may be a change of mind or a remark.
+        in_doubt = bare[-1] not in (None, claims[-1][1]) and not any(bare[-2:-1])
+        return None if in_doubt else claims[-1][1]
     if len({letter for letter in bare if letter}) == 1 and (bare[0] or bare[-1]):
         return bare[0] or bare[-1]
     if any(bare) or not lines:
