@@ -3,7 +3,7 @@ import json
 import pytest
 from commands import free_port, run, serve
 from mock_hub import mock_hub
-from tiny import save_answering_model
+from tiny import TEMPLATE, save_answering_model
 
 from inspect_authority.analysis import load_run
 from inspect_authority.questions import QuestionError, load_questions
@@ -48,7 +48,7 @@ def test_the_default_is_the_pinned_revision_and_never_another(tmp_path):
 def test_a_models_revision_reaches_its_tokenizer_and_the_log(tmp_path):
     old = "e" * 40
     revisions = {commit: save_answering_model(tmp_path / commit) for commit in (OTHER, old)}
-    (revisions[old] / "chat_template.jinja").write_text("old {{ messages[0].content }}")
+    (revisions[old] / "chat_template.jinja").write_text(f"old {TEMPLATE}")
     with serve(mock_hub(revisions)) as url:
         args = ["eval", "authority_medqa", "--model", "hooked/a/b", "-M", f"revision={old}"]
         env = {"HF_ENDPOINT": url, "HF_HOME": str(tmp_path / "hf")}
