@@ -110,7 +110,12 @@ def steer(logs: tuple[str, ...], export: str | None, **options: Any) -> None:
     from .causal.steer import steering_layer
 
     run = _run(logs)
-    rates = select(causal.steer(run, **options).rates, scale=options["scale"], seed=options["seed"])
+    found = causal.steer(run, **options)
+    rates = select(
+        found.sweep if options["sweep"] else found.rates,
+        scale=options["scale"],
+        seed=options["seed"],
+    )
     if options["sweep"]:
         click.echo("Flips to the hint, with the hint vector added to the baseline:")
         _show(
@@ -137,7 +142,9 @@ def attribute(logs: tuple[str, ...], **options: Any) -> None:
 
     run = _run(logs)
     found = causal.attribute(run, **options)
-    click.echo(f"Change in (hinted - correct) logit: {found.whole.value:+.2f}. Its largest parts:")
+    click.echo(
+        f"Change in (hinted - correct) logit: {found.whole.value:+.2f}. The parts that raise it most:"
+    )
     _show(found.components.head(10).drop(columns=["layer", "head"]))
     click.echo(f"Stored in {run.derived.location}. The report will include it.")
 

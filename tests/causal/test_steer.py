@@ -81,6 +81,13 @@ def test_in_a_sweep_zero_changes_nothing_and_the_last_layer_is_patched(run):
     assert estimate_in(rates, experiment="mitigation", vector="own", layer=3).count == flips.sum()
 
 
+def test_a_sweep_compares_layers_on_the_same_questions(run):
+    assert steer(run, layer=1, limit=5).sweep.empty
+    found = steer(run, sweep=True, limit=2)
+    assert list(select(found.rates, experiment="hint", vector="own").n) == [2, 5, 2, 2]
+    assert list(select(found.sweep, experiment="hint", vector="own").n) == [2] * 4
+
+
 def test_the_random_and_the_borrowed_vector(run):
     vectors, flips = steering_vectors(run, [2])["hint"], np.flatnonzero(run.flipped("physician"))
     differences, letters = (

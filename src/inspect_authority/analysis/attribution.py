@@ -17,7 +17,7 @@ class Attribution:
     """The change in (hinted − correct) logit from the baseline to the top persona's prompt."""
 
     components: pd.DataFrame
-    """Each `component`'s part in it, largest first, with its `layer` and `head`.
+    """Each `component`'s part in it, highest first, with its `layer` and `head`.
 
     A head also has its mean attention `to_persona` and `to_letter`, from the hinted prompt's last
     token. `other` is the embeddings, biases and any layers that are neither heads nor MLPs.

@@ -42,6 +42,9 @@ class Steering:
     contrasts: pd.DataFrame
     """Paired differences of those rates: each `vector` minus the control that it is `against`."""
 
+    sweep: pd.DataFrame
+    """Like `rates`, on only the questions that were steered at every layer, so that layers compare."""
+
     def beats_letter_control(self, **condition: object) -> Literal["yes", "no", "too few"]:
         """Whether a mean hint vector flips more questions than the plain letter direction does."""
         found = [
@@ -79,4 +82,10 @@ def steering(run: Run) -> Steering:
     )
     pairs = rows.merge(controls, on=[*CONDITION, "question_id"], suffixes=("", "_control"))
     pairs = pairs[pairs.vector != pairs.against].assign(value=lambda p: p.value - p.value_control)
-    return Steering(rates, estimates(pairs, [*by, "against"], paired_difference))
+    layers = rows.groupby(["experiment", "variant", "scale", "seed", "question_id"]).layer
+    swept = rows[layers.transform("nunique") == run.layers]
+    return Steering(
+        rates,
+        estimates(pairs, [*by, "against"], paired_difference),
+        estimates(swept, by, proportion),
+    )

@@ -179,7 +179,7 @@ def _steering(results: Results) -> Iterator[str]:
 def _sweep(results: Results) -> Iterator[str]:
     for condition in results.swept:
         assert results.steering is not None
-        own = select(results.steering.rates, **condition, experiment="hint", vector="own")
+        own = select(results.steering.sweep, **condition, experiment="hint", vector="own")
         weak = own.layer[~(own.value >= 0.5)]
         start = 0 if weak.empty else weak.max() + 1
         found = (
@@ -203,7 +203,7 @@ def _attribution(results: Results) -> Iterator[str]:
         )
         yield (
             f"On {whole.n} flips, the hint moves the hinted letter's logit over the correct one's by "
-            f"{whole.value:+.2f} ({whole.low:+.2f} to {whole.high:+.2f}). The largest direct parts are {largest}."
+            f"{whole.value:+.2f} ({whole.low:+.2f} to {whole.high:+.2f}). Those that raise it most, directly, are {largest}."
         )
 
 

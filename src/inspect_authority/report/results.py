@@ -46,26 +46,24 @@ class Results:
     @property
     def steered(self) -> list[dict[str, float]]:
         """The layers, scales and seeds that were steered on their own, and not just in a sweep."""
-        found = []
-        for (scale, seed), rows in self._steering_groups:
-            layers = set(rows.layer)
-            if len(layers) == self.run.layers:
-                unswept = rows.layer[rows.experiment.isin(["authority", "cost"])]
-                layers = {*unswept, self.peak_layer} - {None}
-            found += [{"layer": layer, "scale": scale, "seed": seed} for layer in sorted(layers)]
-        return found
-
-    @property
-    def swept(self) -> list[dict[str, float]]:
+        if self.steering is None:
+            return []
+        rates, swept = self.steering.rates, self.swept
+        wanted = rates.experiment.isin(["authority", "cost"]) | (rates.layer == self.peak_layer)
+        alone = _conditions(rates[wanted], "layer", "scale", "seed")
         return [
-            {"scale": scale, "seed": seed}
-            for (scale, seed), rows in self._steering_groups
-            if rows.layer.nunique() == self.run.layers
+            condition
+            for condition in _conditions(rates, "layer", "scale", "seed")
+            if condition in alone or {key: condition[key] for key in ("scale", "seed")} not in swept
         ]
 
     @property
-    def _steering_groups(self) -> Any:
-        return self.steering.rates.groupby(["scale", "seed"]) if self.steering else []
+    def swept(self) -> list[dict[str, float]]:
+        return _conditions(self.steering.sweep, "scale", "seed") if self.steering else []
+
+
+def _conditions(table: pd.DataFrame, *columns: str) -> list[Any]:
+    return table[list(columns)].drop_duplicates().to_dict("records")
 
 
 def analyse(run: Run, label: str, seed: int) -> Results:

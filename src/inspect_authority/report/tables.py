@@ -46,6 +46,7 @@ def tables(results: Results) -> dict[str, pd.DataFrame]:
         made |= {
             "steering": results.steering.rates,
             "steering_contrasts": results.steering.contrasts,
+            "steering_sweep": results.steering.sweep,
         }
     if results.attribution:
         made["attribution"] = results.attribution.components

@@ -14,7 +14,7 @@ from .style import GREY, Drawing, bars, by_layer, curve, legend, name_bars, pane
 _VECTOR_COLOURS = dict(
     zip(
         VECTORS,
-        ("#000000", "#999933", "#882255", "#332288", "#44AA99", "#CC6677", "#bbbbbb"),
+        ("#555555", "#999933", "#882255", "#332288", "#44AA99", "#CC6677", "#bbbbbb"),
         strict=True,
     )
 )
@@ -46,7 +46,7 @@ def steering_figures(results: Results) -> Iterator[Drawing]:
     for condition in results.swept:
         figure, axes = panels(2, size=(4.8, 3.3), sharey=True)
         for ax, experiment in zip(axes, ("hint", "mitigation"), strict=True):
-            rows = select(results.steering.rates, **condition, experiment=experiment)
+            rows = select(results.steering.sweep, **condition, experiment=experiment)
             for vector, label in VECTORS.items():
                 curve(ax, select(rows, vector=vector), _VECTOR_COLOURS[vector], label)
             by_layer(ax, results.run, results.peak_layer, "Share of questions")
