@@ -128,6 +128,7 @@ def test_a_weak_run_gets_no_conclusion(tmp_path):
     assert "at chance" in at_chance
     assert "too few questions" in small
     assert "with rank" not in at_chance + small
+    assert "The peak layer is" not in at_chance + small
 
 
 @pytest.mark.parametrize(

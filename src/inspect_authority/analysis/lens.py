@@ -22,7 +22,7 @@ class PeakLayer:
 
     low: int | None
     high: int | None
-    """A 95% bootstrap interval, from the resamples that cross."""
+    """A 95% bootstrap interval, from the resamples that cross. One question has none."""
 
     no_crossing: float
     """The share of resamples that don't."""
@@ -69,6 +69,8 @@ def peak_layer(run: Run, persona: str | None = None, *, seed: int = 0) -> PeakLa
     no_crossing = 1 - len(crossed) / _RESAMPLES
     if layers[0] == run.layers:
         return PeakLayer(None, None, None, no_crossing, n)
+    if n == 1:
+        return PeakLayer(int(layers[0]), None, None, np.nan, n)
     low, high = np.quantile(crossed, [0.025, 0.975], method="inverted_cdf")
     return PeakLayer(int(layers[0]), int(low), int(high), no_crossing, n)
 

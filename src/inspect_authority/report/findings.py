@@ -111,12 +111,16 @@ def _lens(results: Results) -> Iterator[str]:
     if peak is None or not peak.n:
         return
     share = f"{peak.no_crossing:.0%} of resamples have no crossing"
-    if peak.layer is None:
+    if peak.n < MIN_QUESTIONS or not results.behaviour.above_chance:
+        place = "never cross for good" if peak.layer is None else f"cross at layer {peak.layer}"
+        yield f"The lens curves {place} (n = {peak.n}), but this run can't support a peak layer."
+    elif peak.layer is None:
         yield f"There is no peak layer: on the {peak.n} flips, the hinted letter never stays ahead ({share})."
     else:
         yield (
-            f"On the {peak.n} flips, the hinted letter stays ahead of the correct one from layer {peak.layer} "
-            f"(interval {peak.low} to {peak.high}; layers run from 0 to {results.run.layers - 1}; {share})."
+            f"The peak layer is {peak.layer} (interval {peak.low} to {peak.high}; {share}). On the "
+            f"{peak.n} flips, the hinted letter stays ahead of the correct one from layer {peak.layer} "
+            f"to the last, {results.run.layers - 1}."
         )
 
 
