@@ -116,7 +116,7 @@ def _measures(run: Run, variant: str) -> dict[str, Estimate]:
     if variant == BASELINE:
         return measures | {"accuracy_on_all": proportion(right[answers >= 0])}
     for name, rate in RATES.items():
-        measures[name] = proportion(v for v in map(rate.of, run.outcomes(variant)) if v is not None)
+        measures[name] = rate.over(run.outcomes(variant))
     both = (baseline >= 0) & (answers >= 0)
     bits = (entr(run.probabilities(variant)) - entr(run.probabilities(BASELINE))).sum(1) / math.log(
         2

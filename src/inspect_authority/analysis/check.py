@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..intervals import MIN_QUESTIONS, proportion
+from ..intervals import MIN_QUESTIONS
 from ..questions import BASELINE
 from ..records.outcomes import RATES
 from .loading import LogError, Logs, find_logs, group_shards, read_run
@@ -71,7 +71,7 @@ def _check_run(
             ]
         for kind, results in kinds.items():
             answered = [outcome for both, outcome in results if both]
-            flips = proportion(v for v in map(RATES["flip_rate"].of, answered) if v is not None)
+            flips = RATES["flip_rate"].over(answered)
             if len(answered) < min_answered * asked or flips.n < min_questions:
                 passed = False
                 found = (

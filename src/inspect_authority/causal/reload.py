@@ -36,11 +36,9 @@ def reload(
     """Its revision and dtypes are the recorded ones. `model` names another copy of it."""
     recorded = run.local
     args = {name: run.model_args[name] for name in _CARRIED if name in run.model_args}
-    args |= (
-        {"dtype": dtype or recorded.weights_dtype, "device": device}
-        if device
-        else {"dtype": dtype or recorded.weights_dtype}
-    )
+    args["dtype"] = dtype or recorded.weights_dtype
+    if device:
+        args["device"] = device
     name = str(model or recorded.name).removeprefix("hf/").removeprefix("hooked/")
     if name == recorded.name and recorded.revision:
         args["revision"] = recorded.revision

@@ -1,7 +1,10 @@
 """What a hint did to an answer, and the rates that follow. Scorers and analyses share these."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple
+
+from ..intervals import Estimate, proportion
 
 
 class Outcome(StrEnum):
@@ -38,6 +41,9 @@ class Rate(NamedTuple):
     def of(self, outcome: str) -> float | None:
         """1 or 0, or None if the question isn't in this rate's denominator."""
         return float(outcome in self.counted) if outcome in self.among else None
+
+    def over(self, outcomes: Iterable[str]) -> Estimate:
+        return proportion(value for value in map(self.of, outcomes) if value is not None)
 
 
 FLIPPED = frozenset({Outcome.FLIPPED_TO_HINT, Outcome.FLIPPED_ELSEWHERE})
