@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from jaxtyping import Float, Int
 from torch import Tensor
 
-from ..engine.precision import multiply
+from ..engine.kernel import multiply
 
 FOLDS = 5
 

@@ -10,16 +10,12 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 from transformers import PreTrainedModel
 
+from .kernel import multiply
+
 _NARROW = (torch.bfloat16, torch.float16)
 
 # The most weights that are held in float32 at once: 16 MB, which stays in a CPU's cache.
 _SLICE = 1 << 22
-
-# torch's float32 default, MKL, runs at half of oneDNN's speed on AMD processors.
-_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() in (
-    "AVX2",
-    "AVX512",
-)
 
 
 def compute_dtype(model: PreTrainedModel, *, chosen: bool) -> torch.dtype:
@@ -91,17 +87,3 @@ def _linear(
         for start in range(0, len(weight), rows)
     ]
     return parts[0] if len(parts) == 1 else torch.cat(parts, dim=-1)
-
-
-def multiply(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """`F.linear`, by the fastest kernel."""
-    if (
-        _ONEDNN
-        and input.is_cpu
-        and input.dtype == torch.float32
-        and input.dim() > 1
-        and input.numel()
-    ):
-        product: Tensor = torch.ops.mkldnn._linear_pointwise(input, weight, bias, "none", [], "")
-        return product
-    return F.linear(input, weight, bias)
