@@ -67,10 +67,12 @@ class Vectors:
 
     def for_question(self, question: int, letter: int, own: Vector, seed: str) -> dict[str, Vector]:
         """By the names of `analysis.steering.VECTORS`. One that can't be made is left out."""
-        others = [i for i in np.flatnonzero(self.pool.letters == letter).tolist() if i != question]
+        others = np.flatnonzero(self.pool.letters == letter)
+        others = others[others != question]
+        other = others[random.Random(seed).randrange(len(others))] if len(others) else None
         found = {
             "own": own,
-            "other": self.pool.vector(random.Random(seed).choice(others)) if others else None,
+            "other": None if other is None else self.pool.vector(int(other)),
             **self.for_letter(letter, without=question),
             "mean": self.pool.mean(without=question),
             "random": _as_long_as(own, _noise(seed, own.shape[1])),
