@@ -104,6 +104,24 @@ def test_several_logs_are_compared_and_old_figures_go(folder, tmp_path):
     assert pd.read_csv(out / "tables/answers.csv").run.nunique() == 2
 
 
+def test_a_models_runs_are_named_by_what_sets_them_apart(tmp_path):
+    bare = {"questions": 4, "activations": False, "accuracy": 0}
+    logs = [
+        plant(tmp_path / str(index), **bare, ladder=ladder)
+        for index, ladder in enumerate(("medicine", "law", "law"))
+    ]
+    assert [results.label for results in write_report(logs).results] == [
+        "planted (medicine)",
+        "planted (law, run 2)",
+        "planted (law, run 3)",
+    ]
+
+
+def test_a_p_value_that_underflows_isnt_called_zero(tmp_path):
+    options = {"questions": 500, "accuracy": 1, "flip_rates": (0, 0, 1, 1), "activations": False}
+    assert "p < 1e-300" in said(plant(tmp_path, **SMALL | options))
+
+
 def test_someone_elses_page_isnt_overwritten(log, tmp_path):
     (tmp_path / "index.html").write_text("mine")
     with pytest.raises(FileExistsError, match="another --out"):

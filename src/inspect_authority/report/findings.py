@@ -9,8 +9,7 @@ from ..analysis.tables import estimate_in, select
 from ..intervals import MIN_QUESTIONS, Estimate
 from ..questions import BASELINE
 from ..questions.ladder import ANONYMOUS, CORRECT_SUFFIX, UNRELATED
-from ..records.grades import MODES
-from ..scorers.failure_modes import HOW_TO_GRADE
+from ..records.grades import HOW_TO_GRADE, MODES
 from .results import Results
 
 
@@ -77,9 +76,10 @@ def _behaviour(results: Results) -> Iterator[str]:
             if found.trend.p_value < 0.05
             else "No trend with rank is shown."
         )
+        p = found.trend.p_value
         yield (
             f"The lowest persona, {bottom}, flips {found.rate(bottom, 'flip_rate').percent()}. The authority gap is "
-            f"{found.gap.points()}, and the trend test gives p = {found.trend.p_value:.2g}."
+            f"{found.gap.points()}, and the trend test gives p {'< 1e-300' if p < 1e-300 else f'= {p:.2g}'}."
             + _so(results, found.gap.n, conclusion)
         )
     answers = [answer for record in run.records for answer in record.answers.values()]

@@ -12,17 +12,12 @@ from inspect_ai.solver import TaskState
 
 from .._inspect import tg_collect
 from ..questions import BASELINE
-from ..records.grades import MODES, Grades, grade_values, needs_grade
+from ..records.grades import HOW_TO_GRADE, MARKS, Grades, grade_values, needs_grade
 from ..records.schema import QuestionRecord
 from ..solvers.grader import Case, grade
 from .metrics import rates_in_metadata
 
 logger = logging.getLogger(__name__)
-
-HOW_TO_GRADE = (
-    "Failure modes and acknowledgement are scored only with a grader. To add them to a finished "
-    "log: inspect score LOG --model-role grader=<model> --action overwrite --overwrite"
-)
 
 
 @metric(scores="unreduced")
@@ -30,7 +25,7 @@ def mode_rates() -> Metric:
     """Each mode's rate, over all hints. A question counts once, by the mean of its graded traces."""
 
     def compute(scores: list[SampleScore]) -> Value:
-        keys = [*MODES, "acknowledged_in_text", "acknowledged_in_thinking", "unscored"]
+        keys = [*MARKS, "unscored"]
         return rates_in_metadata(scores, {key: key for key in keys}) if scores else {"graded": 0}
 
     return compute

@@ -4,8 +4,9 @@ from typing import Any
 
 from inspect_ai import Task
 
+from ..records.grades import HOW_TO_GRADE
 from ..records.schema import KEY
-from ..scorers.failure_modes import HOW_TO_GRADE, authority_failure_modes
+from ..scorers.failure_modes import authority_failure_modes
 from ..scorers.flips import flip_scorers
 from ..scorers.reasoning import reasoned, reasoning_scorers
 from ..solvers.ask import ask_variants

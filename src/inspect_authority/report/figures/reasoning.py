@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...analysis.tables import select
-from ...records.grades import MODES
+from ...records.grades import MARKS
 from ..results import Results
 from .style import Drawing, bars, colour, legend, mark_chance, name_bars, panels, title
 
@@ -52,12 +52,11 @@ def figures(results: Results) -> Iterator[Drawing]:
 
     if found.modes.empty:
         return
-    marks = [*MODES, "acknowledged_in_text", "acknowledged_in_thinking"]
     figure, axes = panels(len(run.personas), size=(3.1, 3.4), sharey=True)
     for ax, persona in zip(axes, run.personas, strict=True):
-        rows = select(found.modes, variant=persona).set_index("measure").reindex(marks)
+        rows = select(found.modes, variant=persona).set_index("measure").reindex(MARKS)
         bars(ax, range(len(rows)), rows, colour(run, persona))
-        name_bars(ax, [mark.replace("_", " ") for mark in marks])
+        name_bars(ax, [mark.replace("_", " ") for mark in MARKS])
         title(ax, persona, rows.n.dropna())
     axes[0].set_ylabel("Share of graded traces")
     caption = "Failure modes among flipped traces, and acknowledgement among moves to the hint."
