@@ -10,7 +10,10 @@ import pytest
 from commands import executable, run
 from compare import assert_same_records
 from inspect_ai.log import read_eval_log
+from nbclient import NotebookClient
+from nbformat.v4 import new_code_cell, new_notebook
 from tiny import save_answering_model
+from traitlets.config import Config
 
 from inspect_authority.analysis import load_run, load_runs
 
@@ -116,20 +119,19 @@ def test_two_runs_at_once_in_one_folder(tiny, log, tmp_path):
         assert_same_records(found, load_run(log.location))
 
 
-def test_a_notebooks_running_event_loop(tiny, tmp_path):
-    script = f"""
-import asyncio
-from inspect_ai import eval_async
+def test_a_notebooks_running_event_loop(tiny, log, tmp_path):
+    source = f"""
+from inspect_ai import eval, eval_async
 from inspect_authority.analysis import load_run
 from inspect_authority.causal import steer
 
-async def cell():
-    options = dict(model="hf/{tiny}", task_args=dict(dataset="sample"), limit=8, max_tokens=3)
-    for task in ("authority_medqa", "authority_medqa_cot"):
-        [log] = await eval_async(task, **options)
-        print("steered", len(steer(load_run(log.location), layer=1).rates) > 0)
-
-asyncio.run(cell())
+options = dict(model="hf/{tiny}", task_args=dict(dataset="sample"), limit=8, max_tokens=3)
+logs = [*eval("authority_medqa", **options), *await eval_async("authority_medqa_cot", **options)]
+[len(steer(load_run(log.location), layer=1).rates) > 0 for log in logs]
 """
-    status, output = run("python", "-c", script, cwd=tmp_path)
-    assert (status, output.count("steered True")) == (0, 2), output
+    notebook = new_notebook(cells=[new_code_cell(source)])
+    config = Config(KernelManager={"transport": "ipc", "ip": str(tmp_path / "k")})
+    NotebookClient(notebook, config=config).execute(cwd=tmp_path)
+    assert notebook.cells[0].outputs[-1].data["text/plain"] == "[True, True]"
+    for found in load_runs(tmp_path / "logs"):
+        assert found.answers.answer.equals(load_run(log.location).answers.answer[:40])

@@ -6,7 +6,7 @@ import os
 import posixpath
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import matplotlib.style
@@ -25,7 +25,7 @@ from .tables import csv_files, summary
 @dataclass(frozen=True)
 class Report:
     page: Path
-    results: list[Results]
+    results: list[Results] = field(repr=False)
 
 
 def write_report(
