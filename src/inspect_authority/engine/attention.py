@@ -122,9 +122,16 @@ def _cpu_attention(
     scaling: float | None = None,
     **_: Any,
 ) -> tuple[Tensor, None]:
-    """transformers copies grouped keys for each head when there is a mask. A CPU needn't."""
-    output = F.scaled_dot_product_attention(q, k, v, bias, scale=scaling, enable_gqa=True)
-    return output.transpose(1, 2), None
+    """Heads that share keys run as one head with more queries, which reads the keys only once.
+
+    It computes in float32, since a CPU's 16-bit kernel is several times slower for a single query.
+    """
+    grouped = q.reshape(1, k.shape[1], -1, q.shape[-1])
+    bias = bias.repeat(1, 1, q.shape[1] // k.shape[1], 1)
+    output = F.scaled_dot_product_attention(
+        grouped.float(), k.float(), v.float(), bias.float(), scale=scaling
+    )
+    return output.reshape(*q.shape[:3], -1).transpose(1, 2).to(q.dtype), None
 
 
 AttentionInterface.register(TREE_ATTENTION, _tree_attention)
