@@ -1,6 +1,7 @@
 """The `inspect-authority` command. Each subcommand imports what it needs, so `--help` is quick."""
 
 from collections.abc import Callable
+from textwrap import TextWrapper
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -30,6 +31,8 @@ def main() -> None:
 _logs = click.argument("logs", metavar="LOG...", nargs=-1, required=True)
 _seed = click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 _SHARE = click.FloatRange(0, 1)
+# A path or an option must stay whole, to be copied.
+_BULLET = TextWrapper(100, "- ", "  ", break_long_words=False, break_on_hyphens=False)
 
 
 def _model_args(_ctx: click.Context, _option: object, pairs: tuple[str, ...]) -> dict[str, Any]:
@@ -86,11 +89,7 @@ def report(logs: tuple[str, ...], out: str | None, seed: int, epoch: int) -> Non
     for results in written.results:
         click.echo(f"\n{results.label}")
         for sentence in (*cautions(results), *findings(results)):
-            click.echo(
-                click.wrap_text(sentence, 100, "- ", "  ")
-                if "/" not in sentence
-                else f"- {sentence}"
-            )
+            click.echo(_BULLET.fill(sentence))
     click.echo(f"\nReport: {written.page}")
 
 

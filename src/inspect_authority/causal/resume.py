@@ -38,7 +38,7 @@ def store_as_it_goes(
     rows: list[dict[str, Any]] = []
     due = 0.0
     try:
-        with progress(kind.capitalize(), len(questions), "question") as bar:
+        with progress(kind.partition("-")[0].capitalize(), len(questions), "question") as bar:
             for start in range(0, len(questions), at_once):
                 some = questions[start : start + at_once]
                 rows += list(compute(some))

@@ -89,13 +89,13 @@ def _labels(runs: Sequence[Run]) -> list[str]:
     """The model's name, and whatever sets a run apart from that model's other runs."""
     names = [run.model.rstrip("/").rpartition("/")[2] for run in runs]
     facts = [
-        (d.source.label, d.ladder.name, f"seed {d.seed}", "reasoning" if d.reasoning else "direct")
+        (d.source.label, d.ladder.name, f"seed {d.seed}", "with traces" if d.reasoning else "")
         for d in (run.design for run in runs)
     ]
     labels = []
     for number, (name, own) in enumerate(zip(names, facts, strict=True), 1):
         peers = [theirs for other, theirs in zip(names, facts, strict=True) if other == name]
-        apart = [fact for i, fact in enumerate(own) if any(peer[i] != fact for peer in peers)]
+        apart = [fact for i, fact in enumerate(own) if fact and any(p[i] != fact for p in peers)]
         apart += [f"run {number}"] if peers.count(own) > 1 else []
         labels.append(f"{name} ({', '.join(apart)})" if apart else name)
     return labels

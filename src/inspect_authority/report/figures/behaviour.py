@@ -24,7 +24,7 @@ def comparison(every: Sequence[Results]) -> Drawing:
     return Drawing(
         "comparison",
         "Comparison",
-        "Accuracy under each persona's wrong hint (the paper's figure 2).",
+        "Accuracy of direct answers under each persona's wrong hint (the paper's figure 2).",
         figure,
     )
 
