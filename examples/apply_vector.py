@@ -29,6 +29,6 @@ tokens = model.tokenizer.encode(prompt, add_special_tokens=False, return_tensors
 with torch.no_grad():
     plain = model(tokens)[0, -1]
     steered = model.run_with_hooks(tokens, fwd_hooks=[(name, add)])[0, -1]
-print(
-    *(repr(model.tokenizer.decode(logits.argmax())) for logits in (plain, steered)), sep=" becomes "
-)
+for label, logits in (("Plain:  ", plain), ("Steered:", steered)):
+    top = zip(*logits.softmax(-1).topk(4), strict=True)
+    print(label, *(f"{model.tokenizer.decode(token)!r} {p:.3f}" for p, token in top), sep="  ")
