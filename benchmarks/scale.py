@@ -1,6 +1,6 @@
 """Time every command and public function as the run grows, on a small random model.
 
-    python benchmarks/scale.py [--sizes 20 1000 10000] [--words 12 120] [--keep FOLDER]
+    python benchmarks/scale.py [--sizes 20 1000 10000] [--words 12 250] [--keep FOLDER]
 
 Commands show seconds and peak GB, start-up included. Functions show seconds.
 """
@@ -104,7 +104,7 @@ def measure(folder, model, count, words, reasoning):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", type=int, nargs="+", default=[20, 1000, 10000])
-    parser.add_argument("--words", type=int, nargs="+", default=[12, 120])
+    parser.add_argument("--words", type=int, nargs="+", default=[12, 250])
     parser.add_argument(
         "--reasoning", type=int, default=10000, help="the largest size to reason at"
     )
