@@ -58,7 +58,8 @@ def attribute(
         for row in _split(bridge, prompts, letters, places):
             yield row | {"question_id": run.question_ids[index]}
 
-    store_as_it_goes(run, KIND, [i for i in flipped if (run.question_ids[i],) not in done], compute)
+    todo = [index for index in flipped if (run.question_ids[index],) not in done]
+    store_as_it_goes(run, KIND, todo, compute, label="Attribution")
     return attribution(run)
 
 

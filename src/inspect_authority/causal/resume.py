@@ -32,13 +32,15 @@ def store_as_it_goes(
     kind: str,
     questions: Sequence[int],
     compute: Callable[[Sequence[int]], Iterable[dict[str, Any]]],
+    *,
+    label: str,
     at_once: int = 1,
 ) -> None:
     """A question's rows are stored together. The first are stored at once, to prove that they can be."""
     rows: list[dict[str, Any]] = []
     due = 0.0
     try:
-        with progress(kind.partition("-")[0].capitalize(), len(questions), "question") as bar:
+        with progress(label, len(questions), "question") as bar:
             for start in range(0, len(questions), at_once):
                 some = questions[start : start + at_once]
                 rows += list(compute(some))

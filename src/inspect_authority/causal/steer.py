@@ -132,7 +132,8 @@ def steer(
                     "letter_logits": logits,
                 }
 
-    store_as_it_goes(run, KIND, sorted(todo), compute, 1 if sweep else _QUESTIONS_AT_ONCE)
+    at_once = 1 if sweep else _QUESTIONS_AT_ONCE
+    store_as_it_goes(run, KIND, sorted(todo), compute, label="Steering", at_once=at_once)
     return analysis.steering(run)
 
 

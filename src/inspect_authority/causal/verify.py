@@ -66,6 +66,7 @@ def verify(
             row | {"attempt": attempt, "model": weights.record.name}
             for row in _compare(run, some[0], bridge, tokenizer, spellings)
         ),
+        label="Verification",
     )
     run.derived.write(KIND, select(run.derived.read(kind), attempt=attempt), name="latest")
     run.derived.remove(kind)
