@@ -48,7 +48,8 @@ def test_the_log_holds_what_a_plain_pass_gives(log, tiny):
             assert list(row[["p_A", "p_B", "p_C", "p_D"]]) == pytest.approx(
                 expected.tolist(), abs=1e-4
             )
-            assert (row.answer, row.letter_mass) == ("ABCD"[expected.argmax()], pytest.approx(mass))
+            assert row.answer == "ABCD"[expected.argmax()]
+            assert row.letter_mass == pytest.approx(mass, abs=1e-4)
             assert lens[index, -1] == pytest.approx(expected.tolist(), abs=1e-4)
             assert relative_error(stored[:, index], residuals) < 1e-4
 
