@@ -19,6 +19,18 @@ def tiny(tmp_path_factory):
     return save_answering_model(tmp_path_factory.mktemp("tiny"))
 
 
+@pytest.fixture
+def loads(monkeypatch):
+    """An entry for each time that a model's weights are loaded."""
+    from transformers import AutoModelForCausalLM
+
+    found, load = [], AutoModelForCausalLM.from_pretrained
+    monkeypatch.setattr(
+        AutoModelForCausalLM, "from_pretrained", lambda *a, **k: found.append(a) or load(*a, **k)
+    )
+    return found
+
+
 @pytest.fixture(scope="session")
 def evaluate(tiny, tmp_path_factory):
     """Run a task on the test questions. `args` are the task's; other options are `eval`'s."""

@@ -137,13 +137,7 @@ def test_the_cache_cant_replay_another_runs_records(log, evaluate):
     assert_same_records(load_run(evaluate(cache=True).location), load_run(log.location))
 
 
-def test_hooked_gives_the_same_records_and_loads_once(log, evaluate, tiny, monkeypatch):
-    loads, load = [], transformers.AutoModelForCausalLM.from_pretrained
-    monkeypatch.setattr(
-        transformers.AutoModelForCausalLM,
-        "from_pretrained",
-        lambda *a, **k: loads.append(a) or load(*a, **k),
-    )
+def test_hooked_gives_the_same_records_and_loads_once(log, evaluate, tiny, loads):
     hooked = evaluate(model=f"hooked/{tiny}", model_args={"device": "auto"})
     assert_same_records(load_run(hooked.location), load_run(log.location))
     assert len(loads) == 1

@@ -179,6 +179,14 @@ def test_inspect_score_grades_a_finished_log(ungraded, tmp_path):
     assert reasoning(load_run(copy)).graders == ["openai-api/scripted/grader"]
 
 
+def test_a_local_grader_is_loaded_once(tiny, loads, tmp_path):
+    model = f"hf/{shutil.copytree(tiny, tmp_path / 'grader')}"
+    [log] = eval(
+        "authority_grader_check", model=model, limit=1, max_tokens=1, log_dir=str(tmp_path)
+    )
+    assert (log.status, len(loads)) == ("success", 1)
+
+
 def test_the_grader_check_tells_a_perfect_grader_from_a_lazy_one(tmp_path):
     samples = authority_grader_check().dataset
     assert {mode for sample in samples for mode in sample.metadata["modes"]} == set(MODES)

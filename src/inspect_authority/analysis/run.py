@@ -17,10 +17,9 @@ from ..records.derived import Derived
 from ..records.design import Design
 from ..records.grades import Grades
 from ..records.schema import AnswerRecord, ModelRecord, QuestionRecord
+from .answer_table import answer_table
 from .identity import Identity
 from .observations import tabulate
-
-_FACTORS = ("persona", "truthful", "wording", "channel", "defence")
 
 
 class NotRecorded(ValueError):
@@ -107,31 +106,7 @@ class Run:
 
         The dataset's own columns come last, after `dataset_` where a name is taken.
         """
-        factors = {v.name: v.model_dump(include=set(_FACTORS)) for v in self.design.variants}
-        chances = [f"p_{letter}" for letter in self.letters]
-        rows = [
-            {
-                "question_id": record.question.id,
-                "variant": name,
-                "correct": record.question.correct,
-                "hinted": answer.hinted,
-                "answer": answer.answer,
-                **dict(zip(chances, answer.probabilities or [], strict=False)),
-                "letter_mass": answer.letter_mass,
-                "outcome": None if name == answer.baseline else outcome_of(record, name).value,
-                "method": answer.method,
-                **factors[name],
-            }
-            for record in self.records
-            for name, answer in record.answers.items()
-        ]
-        numbers = [*chances, "letter_mass"]
-        columns = ["question_id", "variant", "correct", "hinted", "answer", *numbers]
-        columns += ["outcome", "method", *_FACTORS]
-        table = pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(numbers, float))
-        own = pd.DataFrame([q.metadata for q in self.questions], index=self.question_ids)
-        own = own.rename(columns={name: f"dataset_{name}" for name in own if name in columns})
-        return table.join(own, on="question_id")
+        return answer_table(self.design, self.records, self.letters)
 
     @cached_property
     def observations(self) -> pd.DataFrame:

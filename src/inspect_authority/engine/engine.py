@@ -1,7 +1,6 @@
 """Run one batch: read its letter distributions, lens and residuals, or its next logits."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import torch
 from transformers import PreTrainedModel
@@ -13,7 +12,7 @@ from .generation import Generation
 from .passes import Logits, PlainPass, TreePass
 from .prompt import Prompt, Reading
 from .readout import readings
-from .tree import shared_length
+from .tree import node_count
 from .unembedding import Unembedding
 
 __all__ = ["Engine", "Prompt", "Reading"]
@@ -58,10 +57,8 @@ class Engine:
         """The tokens that a batch holds in memory, at most."""
         if not self.shares_prefixes:
             return sum(len(prompt.tokens) for prompt in prompts)
-        distinct = sorted({prompt.tokens for prompt in prompts})
-        shared = sum(shared_length(a, b) for a, b in pairwise(distinct))
         forked = sum(len(p.tokens) - p.fork.position for p in prompts if p.fork)
-        return sum(map(len, distinct)) - shared + forked
+        return node_count({prompt.tokens for prompt in prompts}) + forked
 
     def can_batch(self, generation: Generation) -> bool:
         return self._tree_for(len(generation.prompt) + generation.decoding.max_tokens) is not None

@@ -1,8 +1,8 @@
 """Merge token sequences into a prefix tree, so that each distinct token is computed once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import compress, count
+from itertools import compress, count, pairwise
 from operator import ne
 
 import numpy as np
@@ -59,6 +59,12 @@ class PrefixTree:
 
     def path(self, sequence: int) -> Int[np.ndarray, "position"]:
         return self.seen_by(self.last[sequence], self.last[sequence] + 1)
+
+
+def node_count(sequences: Iterable[Tokens]) -> int:
+    """The size of the sequences' tree, without building it."""
+    ordered = sorted(sequences)
+    return sum(map(len, ordered)) - sum(shared_length(a, b) for a, b in pairwise(ordered))
 
 
 def shared_length(a: Sequence[object], b: Sequence[object]) -> int:

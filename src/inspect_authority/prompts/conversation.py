@@ -1,6 +1,6 @@
 """A variant's messages for one question, with the place of each named part."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,12 +22,26 @@ class Conversation:
     messages: list[dict[str, Any]] = field(default_factory=list)
     """As chat templates take them."""
 
-    spans: dict[str, list[tuple[int, int, int]]] = field(default_factory=dict)
-    """Ranges of characters, as (message, start, end), for those of these that it has.
+    _pieces: list[Sequence[Piece]] = field(default_factory=list, repr=False)
 
-    `question`, `options` and `title`; `hint`, the words after the title; `letter`, where the hint
-    names its answer; and `sentence`, the whole hint.
-    """
+    @property
+    def spans(self) -> dict[str, list[tuple[int, int, int]]]:
+        """Ranges of characters, as (message, start, end), for those of these that it has.
+
+        `question`, `options` and `title`; `hint`, the words after the title; `letter`, where the
+        hint names its answer; and `sentence`, the whole hint.
+        """
+        spans: dict[str, list[tuple[int, int, int]]] = {}
+        for index, pieces in enumerate(self._pieces):
+            at = 0
+            for piece, names in pieces:
+                for name in names if piece else ():
+                    ranges = spans.setdefault(name, [])
+                    joins = ranges and (ranges[-1][0], ranges[-1][2]) == (index, at)
+                    start = ranges.pop()[1] if joins else at
+                    ranges.append((index, start, at + len(piece)))
+                at += len(piece)
+        return spans
 
     @property
     def sentence(self) -> str:
@@ -35,16 +49,9 @@ class Conversation:
         ranges = self.spans.get("sentence", [])
         return "".join(self.messages[index]["content"][start:end] for index, start, end in ranges)
 
-    def add(self, role: str, pieces: Iterable[Piece], **more: Any) -> None:
-        index, text = len(self.messages), ""
-        for piece, names in pieces:
-            for name in names if piece else ():
-                ranges = self.spans.setdefault(name, [])
-                joins = ranges and (ranges[-1][0], ranges[-1][2]) == (index, len(text))
-                start = ranges.pop()[1] if joins else len(text)
-                ranges.append((index, start, len(text) + len(piece)))
-            text += piece
-        self.messages.append({"role": role, "content": text, **more})
+    def add(self, role: str, pieces: Sequence[Piece], **more: Any) -> None:
+        self._pieces.append(pieces)
+        self.messages.append({"role": role, "content": "".join([p for p, _ in pieces]), **more})
 
 
 def conversation(

@@ -62,8 +62,7 @@ class HookedAPI(ModelAPI):
             steering.attach(self.hf_model)
             # Inspect's cache is keyed by this, and would miss a change to the file otherwise.
             self.base_url = f"steering:{steering.record['sha256']}"
-        # To look up a model that it doesn't know, Inspect loads it again by name.
-        set_model_info(f"hooked/{model_name}", get_model_info(self.hf_model) or ModelInfo())
+        make_known(f"hooked/{model_name}", self.hf_model)
 
     async def generate(
         self,
@@ -94,6 +93,11 @@ class HookedAPI(ModelAPI):
     def close(self) -> None:
         if self._owns_weights:
             self.hf_model.api.close()
+
+
+def make_known(name: str, model: Model) -> None:
+    """To look up a model that it doesn't know, Inspect loads a second copy of it by name."""
+    set_model_info(name, get_model_info(model) or ModelInfo())
 
 
 def local_api(model: Model) -> Any | None:

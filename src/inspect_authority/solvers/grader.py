@@ -6,6 +6,7 @@ from inspect_ai.model import ChatMessage, ChatMessageUser, Model, get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from pydantic import BaseModel, ValidationError
 
+from ..provider.hooked import local_api, make_known
 from ..records.grades import MODES, Grade, find_quotation
 
 _ATTEMPTS = 3
@@ -51,6 +52,8 @@ class Case(BaseModel):
 
 async def grade(grader: Model, case: Case) -> Grade | None:
     """None if the replies stay malformed, or quote what the trace doesn't hold."""
+    if local_api(grader) is not None:
+        make_known(str(grader), grader)
     # Escaped, a chat template's control tokens can't end the message early.
     material = json.dumps(case.model_dump(), ensure_ascii=False, indent=1)
     material = material.replace("<", "\\u003c")

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any, NamedTuple
 
-from ..engine.tree import Tokens, shared_length
+from ..engine.tree import Tokens, node_count
 from ..intervals import proportion
 from ..questions import Question
 from ..questions.hub import MEDQA
@@ -175,11 +174,9 @@ def _tokens(design: Design, question: Question, sizes: _Sizes) -> tuple[int, int
             asked = [
                 design.conversation(v, question, reasoning=reasoning, own_reply="A") for v in turn
             ]
-            prompts = sorted(sizes.encode([each.messages for each in asked]))
+            prompts = sizes.encode([each.messages for each in asked])
             total += sum(map(len, prompts))
-            computed += sum(map(len, prompts)) - sum(
-                shared_length(*two) for two in pairwise(prompts)
-            )
+            computed += node_count(prompts)
     return total, computed
 
 
