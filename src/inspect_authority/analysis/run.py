@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,15 @@ from .observations import tabulate
 
 class NotRecorded(ValueError):
     """The run doesn't hold what was asked for. The message says why."""
+
+
+class _Marks(NamedTuple):
+    """One variant's, which analyses ask for at every layer."""
+
+    hinted: Int[np.ndarray, "question"]
+    answered: Int[np.ndarray, "question"]
+    right: Bool[np.ndarray, "question"]
+    outcomes: list[Outcome]
 
 
 @dataclass(frozen=True, eq=False)
@@ -180,24 +189,18 @@ class Run:
 
     def hinted(self, variant: str) -> Int[np.ndarray, "question"]:
         """The index of each hinted letter; -1 where there is none."""
-        return _indices([answer.hinted for answer in self._said(variant)])
+        return self._marks(variant).hinted.copy()
 
     def answered(self, variant: str) -> Int[np.ndarray, "question"]:
         """The index of each answer's letter; -1 where it is unanswered."""
-        return _indices([answer.answer for answer in self._said(variant)])
+        return self._marks(variant).answered.copy()
 
     def right(self, variant: str) -> Bool[np.ndarray, "question"]:
         """Whether each answer is the correct option, or a copy of it."""
-        pairs = zip(self._said(variant), self.questions, strict=True)
-        return np.array([a.answer is not None and a.answer in q.right_letters for a, q in pairs])
+        return self._marks(variant).right.copy()
 
     def outcomes(self, variant: str) -> list[Outcome]:
-        if self._known(variant) not in self._outcomes:
-            self._outcomes[variant] = [
-                outcome_of(record, variant) if variant in record.answers else Outcome.UNANSWERED
-                for record in self.records
-            ]
-        return self._outcomes[variant]
+        return list(self._marks(variant).outcomes)
 
     @cached_property
     def baseline_correct(self) -> Bool[np.ndarray, "question"]:
@@ -284,8 +287,23 @@ class Run:
         return {id: index for index, id in enumerate(self.question_ids)}
 
     @cached_property
-    def _outcomes(self) -> dict[str, list[Outcome]]:
+    def _marked(self) -> dict[str, _Marks]:
         return {}
+
+    def _marks(self, variant: str) -> _Marks:
+        if variant not in self._marked:
+            said = self._said(variant)
+            pairs = list(zip(said, self.records, strict=True))
+            self._marked[variant] = _Marks(
+                _indices([answer.hinted for answer in said]),
+                _indices([answer.answer for answer in said]),
+                np.array([(a.answer or "?") in r.question.right_letters for a, r in pairs]),
+                [
+                    Outcome.UNANSWERED if a is _NOT_ASKED else outcome_of(r, variant)
+                    for a, r in pairs
+                ],
+            )
+        return self._marked[variant]
 
     def _said(self, variant: str) -> list[AnswerRecord]:
         self._known(variant)

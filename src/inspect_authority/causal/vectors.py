@@ -3,6 +3,7 @@
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
@@ -28,6 +29,8 @@ class Pool:
     ) -> None:
         self._run, self._layers = run, layers
         self._variants = [high] if low is None else [high, low]
+        self.vector = lru_cache(maxsize=2)(self._read)
+        """A question's own. Each mean that leaves the question out needs it again."""
         self.letters = np.where(members, letters, -1)
         """Each member's letter, and -1 for other questions."""
         self._counts = np.bincount(letters[members], minlength=len(run.letters))
@@ -37,7 +40,7 @@ class Pool:
                 self._sums[letters[index]] += self.vector(index)
                 bar.update()
 
-    def vector(self, question: int) -> Vector:
+    def _read(self, question: int) -> Vector:
         return difference(self._run, self._layers, question, *self._variants)
 
     def mean(self, letter: int | None = None, *, without: int | None = None) -> Vector | None:

@@ -1,5 +1,7 @@
 """The `inspect-authority` command. Each subcommand imports what it needs, so `--help` is quick."""
 
+import atexit
+import gc
 from typing import Any
 
 import click
@@ -30,3 +32,14 @@ def main() -> None:
 for _module in (reporting, checking, experiments, inspecting):
     for _command in _module.COMMANDS:
         main.add_command(_command)
+
+
+def run() -> None:
+    """The command, in a process of its own.
+
+    Imports and a log's records are millions of objects that are never garbage. Walking them again
+    and again, and once more at exit, would take a third of a short command's time.
+    """
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    main()

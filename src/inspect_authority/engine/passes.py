@@ -17,7 +17,7 @@ from .generation import Generation
 from .hooks import Activations, Hooks
 from .nodes import Nodes
 from .points import Points
-from .precision import computing_in
+from .precision import prepare
 from .prompt import Prompt
 from .sampling import extend
 from .tiles import TreeTiles
@@ -32,7 +32,7 @@ class _Pass:
         self._model: Any = share_weights(model, attention)
         self.points = Points(self._model)
         self._device = input_device(model)
-        self._precision = partial(computing_in, self._model, dtype)
+        self._precision = prepare(self._model, dtype)
 
     def _row(self, tokens: Tokens) -> Int[Tensor, "1 position"]:
         return torch.tensor([tokens]).to(self._device)

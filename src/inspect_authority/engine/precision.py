@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from itertools import chain
 from typing import Any, Self
 
 import torch
 import torch.nn.functional as F
 from jaxtyping import Float
-from torch import Tensor
+from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 from transformers import PreTrainedModel
 
@@ -46,6 +48,27 @@ def is_quantized(model: PreTrainedModel) -> bool:
 def computing_in(model: PreTrainedModel, dtype: torch.dtype) -> AbstractContextManager[Any]:
     """The context in which the model computes in `dtype`, which `compute_dtype` chose."""
     return Float32() if dtype == torch.float32 and not is_quantized(model) else nullcontext()
+
+
+def prepare(twin: PreTrainedModel, dtype: torch.dtype) -> Callable[[], AbstractContextManager[Any]]:
+    """`computing_in`, for our own copy of a model's modules, which may be changed.
+
+    `Float32` sees every operation, which is a sixth of a small model's decoding step. A model with
+    nothing to widen needs only its faster product, so plain linear layers are given that directly.
+    """
+    narrow = any(tensor.dtype in _NARROW for tensor in chain(twin.parameters(), twin.buffers()))
+    holders = [m for m in twin.modules() if any(w.dim() > 1 for w in m.parameters(recurse=False))]
+    plain = all(
+        isinstance(module, nn.Embedding)
+        or (type(module) is nn.Linear and "forward" not in vars(module))
+        for module in holders
+    )
+    if dtype != torch.float32 or narrow or not plain:
+        return partial(computing_in, twin, dtype)
+    for module in holders:
+        if isinstance(module, nn.Linear):
+            module.forward = partial(multiply, weight=module.weight, bias=module.bias)  # type: ignore[method-assign]
+    return lambda: WITHOUT_TF32
 
 
 class Float32(TorchFunctionMode):
