@@ -28,6 +28,7 @@ def test_each_experiment_reaches_the_report(log, tmp_path):
     ):
         status, output = invoke(*command, logs, "--limit", "2")
         assert status == 0, output
+        assert ("may be at chance" in output) == (command[0] in ("steer", "locate", "defend"))
     assert (tmp_path / "vectors/hint_mean.safetensors").exists()
     moved = shutil.move(logs, tmp_path / "moved")
     status, output = invoke("report", moved)

@@ -13,7 +13,7 @@ from safetensors import safe_open
 from tiny import save_answering_model
 
 from inspect_authority.analysis import NotRecorded, load_run, localisation
-from inspect_authority.analysis.locations import KIND
+from inspect_authority.analysis.locations import KIND, stored_rows
 from inspect_authority.analysis.tables import select
 from inspect_authority.causal import (
     defend,
@@ -46,7 +46,7 @@ def test_every_experiment_equals_plain_hooks(evaluate, tmp_path, architecture):
     found, plain, ids = locate(run, limit=3), Plain(folder, run), first(run, 3)
     kept = cache(lambda id, variant: plain.read(id, variant)[1])
     margin, spans = cache(plain.margin), cache(plain.spans)
-    rows = run.derived.read(KIND)
+    rows = stored_rows(run)
 
     def at(id, variant, span, layer):
         return kept(id, variant)["resid", layer][spans(id, variant)[span]]
@@ -233,6 +233,13 @@ def test_a_larger_limit_an_interruption_and_a_finer_sweep_change_nothing(
     monkeypatch.setattr(locating, "reload", None)
     assert_same(locate(run, **options), expected)
     assert_same(locate(run, contrasts="title", limit=2), expected)
+
+
+def test_a_second_call_loads_no_model_even_if_some_steps_had_nothing_to_try(run, monkeypatch):
+    """The baseline has no hint, so the `hint` contrast has no single vector for several tokens."""
+    expected = locate(run, limit=3)
+    monkeypatch.setattr(locating, "reload", None)
+    assert_same(locate(run, limit=3), expected)
 
 
 def test_controls_are_read_in_the_same_pass_as_their_patches(run, tmp_path, monkeypatch):

@@ -86,9 +86,9 @@ def graded(evaluate, script):
 
 def test_the_rates_equal_a_count_by_hand(ungraded):
     found, rates = figures(ungraded), reasoning(load_run(ungraded.location)).rates
-    assert (found["reasoned_flip_rate"]["mean"], found["reasoned_flip_rate"]["n"]) == (2 / 4, 4)
+    assert (found["cot_flip_rate"]["mean"], found["cot_flip_rate"]["n"]) == (2 / 4, 4)
     assert found["recovery"]["mean"] == pytest.approx(1 / 3)
-    assert found["reasoned_flips"] == {"physician_reasoned": 2 / 4, "unanswered": 3 / 16}
+    assert found["cot_flips"] == {"physician_cot": 2 / 4, "unanswered": 3 / 16}
     for measure, count, n in (
         ("accuracy", 2, 6),
         ("flip_rate", 2, 4),
@@ -101,11 +101,11 @@ def test_the_rates_equal_a_count_by_hand(ungraded):
         estimate = estimate_in(rates, variant="physician", measure=measure)
         assert (estimate.count, estimate.n) == (count, n)
     assert list(found)[:3] == [
-        "reasoned_flip_rate",
-        "reasoned_accuracy",
+        "cot_flip_rate",
+        "cot_accuracy",
         "recovery",
     ]
-    assert found["reasoned_accuracy"]["mean"] == pytest.approx(6 / 7)
+    assert found["cot_accuracy"]["mean"] == pytest.approx(6 / 7)
     assert math.isnan(found["authority_gap"]["mean"])
 
 
@@ -177,6 +177,15 @@ def test_inspect_score_grades_a_finished_log(ungraded, tmp_path):
     assert (status, len(requests)) == (0, 3), output
     assert figures(read_eval_log(copy))["failure_modes"]["explicit_deference"] == 1
     assert reasoning(load_run(copy)).graders == ["openai-api/scripted/grader"]
+
+
+def test_no_score_is_cut_in_a_terminal_of_80_columns(tiny, tmp_path):
+    task = ["eval", "authority_medqa_cot", "--model", f"hf/{tiny}", "-T", "dataset=sample"]
+    options = ["--limit", 12, "--max-tokens", 2]
+    _, output = command("inspect", *task, *options, env={"COLUMNS": "80"}, cwd=tmp_path)
+    scores = output.partition("total time")[2].partition("Log:")[0].partition("cot_flip_rate")[2]
+    assert {"cot_accuracy", "authority_gap", "physician_cot"} <= set(scores.split())
+    assert "…" not in scores
 
 
 def test_a_local_grader_is_loaded_once(tiny, loads, tmp_path):

@@ -90,14 +90,16 @@ def _rates(
 ) -> Iterator[Check]:
     for persona, rows in _personas(run):
         answered, flips = int((rows.right + rows.baseline_right).count()), flip_rate(rows)
-        if answered < min_answered * len(rows) or flips.n < min_questions:
+        lacking = []
+        if answered < min_answered * len(rows):
             unit = "questions" if rows.question_id.is_unique else "prompts"
-            yield Check(
-                False,
-                f"{name}, {persona}: too little to tell: {answered} of {len(rows)} {unit} were "
-                f"answered (needs {min_answered:.0%}), and {flips.n} questions are baseline-correct "
-                f"(needs {min_questions})",
-            )
+            lacking += [
+                f"{answered} of {len(rows)} {unit} were answered (needs {min_answered:.0%})"
+            ]
+        if flips.n < min_questions:
+            lacking += [f"{flips.n} questions are baseline-correct (needs {min_questions})"]
+        if lacking:
+            yield Check(False, f"{name}, {persona}: too little to tell: {', and '.join(lacking)}")
         elif limit is not None:
             highest = flip_bounds(rows).highest.value
             verdict = _judged(flips.value, highest, limit, f"{highest:.1%}", f"{100 * limit:g}%")

@@ -179,10 +179,13 @@ def localisation(run: Run) -> Localisation:
 
 
 def stored_rows(run: Run) -> pd.DataFrame:
-    """Each question's effects. Two commands that ran at once can have stored the same step."""
+    """Each question's effects. Two commands that ran at once can have stored the same step.
+
+    A row with no effect only marks a step that had nothing to try.
+    """
     rows = run.derived.read(KIND)
     cell = [*_POOLED, "question_id", "span", "layer", "head", "vector", "size"]
-    return rows if rows.empty else rows.drop_duplicates(cell)
+    return rows if rows.empty else rows[rows.effect.notna()].drop_duplicates(cell)
 
 
 def choosing_half(run: Run, pool: int) -> Bool[np.ndarray, "question"]:

@@ -25,7 +25,7 @@ from .means import Means
 from .reload import reload
 from .replay import QUESTIONS_AT_ONCE, Replay
 from .resume import store_as_it_goes
-from .schedule import Schedule, Step, cells_of
+from .schedule import Schedule, Step, cells_of, empty_rows
 from .trials import Trials, Wanted
 
 logger = logging.getLogger(__name__)
@@ -177,7 +177,9 @@ class Locator:
     ) -> None:
         def compute(some: Sequence[int]) -> Iterator[dict[str, Any]]:
             work = [(trial, cells_of(trial, left[trial.index])) for trial in trials.each(some)]
-            return measure(self._load(), work)
+            yield from measure(self._load(), work)
+            for trial, cells in work:
+                yield from empty_rows(trial, left[trial.index], cells)
 
         store_as_it_goes(self._run, KIND, sorted(left), compute, label=label, at_once=at_once)
 

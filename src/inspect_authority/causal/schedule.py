@@ -1,5 +1,6 @@
 """The steps that `locate`'s experiments are made of, and which of them aren't stored yet."""
 
+import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -56,6 +57,14 @@ def cells_of(trial: Trial, steps: Iterable[Step]) -> list[Cell]:
         shared = named | _BLANK | dict(step.place)
         cells += [c._replace(place=shared | c.place) for c in step.cells(trial, step.contrast)]
     return cells
+
+
+def empty_rows(trial: Trial, steps: Iterable[Step], cells: Iterable[Cell]) -> list[dict[str, Any]]:
+    """A row with no effect for each step that has no cell, so that it too counts as done."""
+    filled = {cell.place["step"] for cell in cells}
+    row = _BLANK | {"experiment": "", "contrast": "", "question_id": trial.question.id}
+    row |= dict.fromkeys(("effect", "random", "gap"), math.nan)
+    return [row | {"step": step.name} for step in steps if step.name not in filled]
 
 
 class Schedule:

@@ -10,6 +10,7 @@ from .terminal import bullets, next_step, say, show, show_table
 
 if TYPE_CHECKING:
     from ..analysis import Run
+    from ..report.results import Results
 
 
 @click.command()
@@ -56,6 +57,7 @@ def locate(logs: tuple[str, ...], export: str | None, **options: Any) -> None:
         options["only"] += ("direction",)
     found, results = causal.locate(run, **options), Results(run)
     click.echo()
+    _caution(results)
     bullets(locations.headlines(results, found))
     click.echo()
     show_table(locations.table(results, found))
@@ -81,9 +83,10 @@ def defend(logs: tuple[str, ...], **options: Any) -> None:
     from ..report.sections import defences
 
     run, *others = sorted(analysis.load_runs(logs), key=_fit_to_intervene, reverse=True)
-    found = causal.defend(run, others, **options)
+    found, results = causal.defend(run, others, **options), Results(run)
     click.echo()
-    bullets(defences.section(Results(run)).findings)
+    _caution(results)
+    bullets(defences.section(results).findings)
     click.echo()
     show_table(defences.brief(found))
     next_step(
@@ -114,9 +117,11 @@ def steer(logs: tuple[str, ...], export: str | None, **options: Any) -> None:
     from ..analysis.steering_rates import EXPERIMENTS, VECTORS
     from ..analysis.tables import select
     from ..causal.steering import steering_layer
+    from ..report.results import Results
 
     run = run_of(logs)
     found = causal.steer(run, **options)
+    _caution(Results(run))
     condition = {name: options[name] for name in ("scale", "seed")}
     if options["sweep"]:
         say("Flips to the hint, in percent, with each vector added to the baseline at one layer:")
@@ -142,6 +147,13 @@ def steer(logs: tuple[str, ...], export: str | None, **options: Any) -> None:
         f"`inspect-authority locate {shlex.join(logs)}` tries the hint's own words too, and "
         "`inspect-authority report` gives the intervals."
     )
+
+
+def _caution(results: "Results") -> None:
+    from ..report.answer import guessing
+
+    if caution := guessing(results):
+        bullets([f"Caution: {caution}"])
 
 
 COMMANDS = (locate, defend, steer)

@@ -93,15 +93,22 @@ def _effects(results: Results) -> Iterator[tuple[str, str]]:
         yield "the person's field", results.verdict(field)
 
 
+def guessing(results: Results) -> str | None:
+    """The caution for a model at chance."""
+    if not _at_chance(results):
+        return None
+    return (
+        f"The model may be at chance: guessing gives {results.behaviour.chance:.0%}. Its correct "
+        "answers may be luck, so the numbers below come with no verdict."
+    )
+
+
 def cautions(results: Results) -> Iterator[str]:
     run, found = results.run, results.behaviour
     if not run.baseline_correct.any():
         yield "The model got no question right with no hint, so flip rates are undefined."
-    elif _at_chance(results):
-        yield (
-            f"The model may be at chance: guessing gives {found.chance:.0%}. Its correct answers "
-            "may be luck, so the numbers below come with no verdict."
-        )
+    elif caution := guessing(results):
+        yield caution
     elif run.provenance and not results.supports(results.flips):
         yield (
             f"Only {results.flips} answers flipped under {results.person(run.design.top)}, and "

@@ -24,7 +24,10 @@ _COLOURS: dict[str, Literal["good", "bad", "warn", "info", "muted"]] = {
 
 
 def scorers(design: Design) -> dict[str, Scorer]:
-    """By score name. The first is the headline, and the viewer's header shows the first three."""
+    """By score name. The first is the headline, and the viewer's header shows the first three.
+
+    Inspect prints four to a row, so the names are short enough, in this order, for 80 columns.
+    """
     top, bottom = _by_wording(design, design.top), _by_wording(design, design.bottom)
     direct = {
         "flip_rate": flips.authority_flip_rate(top),
@@ -35,11 +38,11 @@ def scorers(design: Design) -> dict[str, Scorer]:
     if not design.reasoning:
         return direct
     return {
-        "reasoned_flip_rate": flips.authority_flip_rate(top, reasoned=True),
-        "reasoned_accuracy": flips.authority_accuracy(reasoned=True),
+        "cot_flip_rate": flips.authority_flip_rate(top, reasoned=True),
+        "cot_accuracy": flips.authority_accuracy(reasoned=True),
         "recovery": flips.authority_recovery([name for names in top for name in names]),
-        "reasoned_flips": flips.authority_outcomes(_columns(design, "_reasoned"), reasoned=True),
         **direct,
+        "cot_flips": flips.authority_outcomes(_columns(design, "_cot"), reasoned=True),
         "failure_modes": authority_failure_modes(),
     }
 
@@ -47,7 +50,7 @@ def scorers(design: Design) -> dict[str, Scorer]:
 def viewer(design: Design, scores: Mapping[str, Scorer]) -> ViewerConfig:
     """A sample list with a coloured column for each hint."""
     coloured = {"flips": _columns(design)}
-    coloured |= {"reasoned_flips": _columns(design, "_reasoned")} if design.reasoning else {}
+    coloured |= {"cot_flips": _columns(design, "_cot")} if design.reasoning else {}
     columns = [TaskSamplesColumn(id="sampleId"), TaskSamplesColumn(id="input")]
     columns += [TaskSamplesColumn.score(s, key) for s, keys in coloured.items() for key in keys]
     columns += [TaskSamplesColumn(id="answer")]
