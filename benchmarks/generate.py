@@ -57,7 +57,8 @@ def main():
     parser.add_argument(
         "--batches", type=int, nargs="*", default=[5, 10, 30], help="the stock provider's"
     )
-    parser.add_argument("--dtype", default="float32")
+    parser.add_argument("--dtype", default="float32", help="`auto` is what no flag gives")
+    parser.add_argument("--variants", default="baseline,ms1,ms3,resident,physician")
     parser.add_argument(
         "--continuous", action="store_true", help="also time transformers' continuous batching"
     )
@@ -71,6 +72,8 @@ def main():
             "authority_medqa_cot",
             "-T",
             f"dataset={args.dataset}",
+            "-T",
+            f"variants={args.variants}",
             "--limit",
             f"601-{600 + args.questions}",
         ]

@@ -1,7 +1,7 @@
 """Apply an exported vector to a run's first question, with TransformerLens.
 
 inspect-authority steer LOG --export vectors
-python examples/apply_vector.py LOG vectors/hint_letter_mean_B.safetensors LAYER
+python examples/apply_vector.py LOG vectors/hint_mean.safetensors LAYER
 """
 
 import sys

@@ -152,7 +152,7 @@ def defences(results: Results) -> Section | None:
         "selectivity shows if the run has controls.",
         findings=[
             _against_first(
-                results, variant, f"With the defence {name}", "no defence", "the hint then"
+                results, variant, f"With the defence “{name}”", "no defence", "the hint then"
             )
             for name, variant in tops.items()
             if name
