@@ -1,6 +1,7 @@
 """CPU time around the model: `inspect eval` on a two-layer model, against a bare Inspect task.
 
-Each figure is the difference between a long and a short run, so start-up isn't in it.
+Each figure is the difference between a long and a short run, so start-up isn't in it. The three
+jobs take turns, and the medians of the rounds are given, with the range of each ratio.
 
     python benchmarks/overhead.py [--dataset FILE]
 """
@@ -11,6 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 from inspect_ai import Task, eval
 from inspect_ai.dataset import Sample
 from inspect_ai.model import ModelOutput, ModelUsage, get_model
@@ -44,6 +46,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--dataset", help="The default is the tests' short questions.")
     parser.add_argument("--questions", type=int, default=400)
+    parser.add_argument("--rounds", type=int, default=5)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         local = f"hf/{save_answering_model(Path(folder, 'model'), num_hidden_layers=2, max_position_embeddings=8192)}"
@@ -55,16 +58,26 @@ def main():
         path = Path(folder, "questions.jsonl")
         path.write_text("\n".join(s.model_dump_json(exclude_none=True) for s in samples))
         mock = get_model("mockllm/instant", custom_outputs=instant)
-        bare = milliseconds(lambda: Task(samples, scorer=match()), mock, folder, args.questions)
-        paper = milliseconds(lambda: authority_mcq(path), local, folder, args.questions)
-        robust = milliseconds(
-            lambda: authority_mcq(path, design="robust"), local, folder, args.questions // 4
+        jobs = (
+            (lambda: Task(samples, scorer=match()), mock, args.questions),
+            (lambda: authority_mcq(path), local, args.questions),
+            (lambda: authority_mcq(path, design="robust"), local, args.questions // 4),
+        )
+        bare, paper, robust = np.transpose(
+            [
+                [milliseconds(make, model, folder, count) for make, model, count in jobs]
+                for _ in range(args.rounds)
+            ]
         )
     further = (robust - paper) / (61 - 5)
-    print(f"A bare task's sample: {bare:.1f} ms")
-    print(f"A question, 5 variants: {paper:.1f} ms, {paper / bare:.2f} times that")
-    print(f"A question, 61 variants: {robust:.1f} ms")
-    print(f"Each further variant: {further:.2f} ms, 1/{bare / further:.0f} of the bare sample")
+
+    def spread(ratios):
+        return f"{np.median(ratios):.2f} ({ratios.min():.2f} to {ratios.max():.2f})"
+
+    print(f"A bare task's sample: {np.median(bare):.1f} ms")
+    print(f"A question, 5 variants: {np.median(paper):.1f} ms, {spread(paper / bare)} times that")
+    print(f"A question, 61 variants: {np.median(robust):.1f} ms")
+    print(f"Each further variant: {np.median(further):.2f} ms, 1/{spread(bare / further)} of it")
 
 
 if __name__ == "__main__":

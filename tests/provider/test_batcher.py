@@ -23,7 +23,7 @@ def read_all(engine, prompts=PROMPTS, size=5):
             results.update(enumerate([error] * len(group), start))
 
     async def main():
-        batcher = Batcher(engine)
+        batcher = Batcher(lambda: engine)
         async with anyio.create_task_group() as group:
             for start in range(0, len(prompts), size):
                 group.start_soon(one, batcher, start)
@@ -101,7 +101,7 @@ def test_the_engine_goes_on_while_the_event_loop_is_busy():
     engine.batch_tokens = 4 * 45
 
     async def main():
-        batcher = Batcher(engine)
+        batcher = Batcher(lambda: engine)
         async with anyio.create_task_group() as group:
             for start in range(0, len(PROMPTS), 5):
                 group.start_soon(batcher.read, PROMPTS[start : start + 5])
@@ -115,7 +115,7 @@ def test_a_cancelled_reply_stops_and_the_next_request_is_served():
     endless = Generation((5, 6), Decoding(10**6, frozenset()))
 
     async def main():
-        batcher = Batcher(watched())
+        batcher = Batcher(watched)
         async with anyio.create_task_group() as group:
             group.start_soon(batcher.write, endless)
             while not endless.written:

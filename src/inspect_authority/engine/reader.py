@@ -78,6 +78,8 @@ class Reader:
             part = prompts[:count]
             return _outputs(part) > _MAX_OUTPUTS or self.engine.cost(part) > limit
 
+        if not too_large(len(prompts)):
+            return prompts
         return prompts[: 1 + bisect_right(range(2, len(prompts) + 1), False, key=too_large)]
 
     def _results(self, prompts: Sequence[Prompt]) -> list[Reading | Exception]:

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import compress, count, pairwise
-from operator import ne
+from itertools import pairwise
 
 import numpy as np
 from jaxtyping import Int
@@ -68,5 +67,12 @@ def node_count(sequences: Iterable[Tokens]) -> int:
 
 
 def shared_length(a: Sequence[object], b: Sequence[object]) -> int:
-    """The length of the common prefix."""
-    return next(compress(count(), map(ne, a, b)), min(len(a), len(b)))
+    """The length of the common prefix of two tuples, or two lists. Slices compare fastest."""
+    shared, most = 0, min(len(a), len(b))
+    while shared < most:
+        middle = (shared + most + 1) // 2
+        if a[shared:middle] == b[shared:middle]:
+            shared = middle
+        else:
+            most = middle - 1
+    return shared

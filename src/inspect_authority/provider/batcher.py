@@ -1,7 +1,7 @@
 """Gather concurrent requests, and hand them to the engine together."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import dataclass, field
@@ -30,12 +30,17 @@ class _Caller:
 
 
 class Batcher:
-    """The engine has a thread of its own, which goes from batch to batch while Inspect logs."""
+    """The engine has a thread of its own, which goes from batch to batch while Inspect logs.
 
-    def __init__(self, engine: Engine) -> None:
+    Its self-checks run there too, and callers keep to NumPy. Each thread that computes with torch
+    gets a team of OpenMP threads, and once those outnumber the cores, every operation is slower.
+    """
+
+    def __init__(self, make_engine: Callable[[], Engine]) -> None:
+        self._worker = ThreadPoolExecutor(1, "inspect-authority-engine")
+        self.engine = engine = self._worker.submit(copy_context().run, make_engine).result()
         self._reader, self._decoder = Reader(engine), BatchDecoder(engine)
         self._waiting: dict[Job, _Caller] = {}
-        self._worker = ThreadPoolExecutor(1, "inspect-authority-engine")
         # Waking a caller waits for the event loop, so the worker leaves it to another thread.
         self._waker = ThreadPoolExecutor(1, "inspect-authority-waker")
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary, proxy
 
@@ -56,8 +57,8 @@ class LocalModel:
         self.record = weights.record
         self._chat = weights.chat
         self._own_settings = weights.model.generation_config
-        self._engine = Engine(weights.model, weights.dtype)
-        self._batcher = Batcher(self._engine)
+        self._batcher = Batcher(partial(Engine, weights.model, weights.dtype))
+        self._engine = self._batcher.engine
         self._logged = get_model(f"hooked/{model.name}", memoize=False, hf_model=proxy(model))
         self._token_texts: dict[int, str] = {}
 

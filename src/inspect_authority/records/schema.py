@@ -1,13 +1,14 @@
 """What each sample's store holds: the record of one question."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, JsonValue, TypeAdapter
+from pydantic_core import to_json
 
 from ..prompts import BASELINE
 from ..questions import LETTERS, Question
-from ..questions.question import digest
 from .versions import FORMAT, read_stored, record_from_format_1
 
 MIN_LETTER_MASS = 0.5
@@ -160,7 +161,8 @@ _PACKED: dict[str, TypeAdapter[Any]] = {
 
 
 def hash_tokens(tokens: Sequence[int]) -> str:
-    return digest(tokens)[:16]
+    """That of `digest`, which logs have always held, by a faster encoder."""
+    return hashlib.sha256(to_json([tokens]).replace(b",", b", ")).hexdigest()[:16]
 
 
 def chosen_letter(letter_logits: Sequence[float], letter_mass: float) -> str | None:

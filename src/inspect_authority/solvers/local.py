@@ -7,6 +7,7 @@ import anyio
 import numpy as np
 import torch
 from inspect_ai.model import ModelOutput
+from scipy.special import softmax
 
 from .._inspect import generate_config, running
 from ..provider.local import LocalModel
@@ -47,8 +48,8 @@ class LocalRespondent:
         output, found = await self._model.request(
             conversations, self._question.letters, self._prefill, shown
         )
-        logits = torch.stack([each.reading.letter_logits for each in found]).double()
-        lenses = logits.softmax(-1).numpy()
+        logits = np.stack([each.reading.letter_logits.numpy() for each in found], dtype=float)
+        lenses = softmax(logits, axis=-1)
         columns = (
             logits[:, -1].tolist(),
             lenses[:, -1].tolist(),
@@ -92,7 +93,7 @@ class LocalRespondent:
 
     async def save_activations(self, variants: Sequence[str]) -> ActivationFile:
         evaluation = running()
-        residuals: np.ndarray = torch.stack([self._residuals[v] for v in variants]).float().numpy()
+        residuals = np.stack([_as_numpy(self._residuals[variant]) for variant in variants])
         write = partial(
             write_activations,
             folder_of(evaluation.log_location),
@@ -103,3 +104,8 @@ class LocalRespondent:
             variants=variants,
         )
         return await anyio.to_thread.run_sync(write)
+
+
+def _as_numpy(tensor: torch.Tensor) -> np.ndarray:
+    """The same bytes, since torch won't hand bfloat16 to NumPy."""
+    return tensor.view(torch.uint8).numpy().view(str(tensor.dtype).removeprefix("torch."))
