@@ -45,8 +45,8 @@ def milliseconds(make, model, folder, count):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--dataset", help="The default is the tests' short questions.")
-    parser.add_argument("--questions", type=int, default=400)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--questions", type=int, default=900)
+    parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         local = f"hf/{save_answering_model(Path(folder, 'model'), num_hidden_layers=2, max_position_embeddings=8192)}"
