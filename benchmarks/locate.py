@@ -27,6 +27,7 @@ from inspect_authority.causal.bridge import wrap
 from inspect_authority.causal.locating import Locator
 from inspect_authority.causal.reload import reload
 from inspect_authority.causal.replay import Replay
+from inspect_authority.causal.schedule import Schedule
 from inspect_authority.engine.chat import Chat
 from inspect_authority.engine.tree import shared_length
 
@@ -37,7 +38,7 @@ def ours(run, args):
     replay = Replay(run, reload(run, None, "cpu", {"dtype": "float32"}))
     wanted = [(args.sweep, name) for name in run.design.contrasts]
     started = time.perf_counter()
-    Locator(run, lambda: replay, wanted, args.questions, every=1).run()
+    Locator(Schedule(run, lambda: replay, wanted, args.questions, every=1)).run()
     return time.perf_counter() - started, 0
 
 

@@ -24,6 +24,7 @@ from .locating import Locator
 from .reload import reload
 from .replay import QUESTIONS_AT_ONCE, Replay
 from .resume import check_limit, finished, store_as_it_goes
+from .schedule import Schedule
 from .trials import Need, Trial, Trials
 from .vectors import hint_pool
 
@@ -104,7 +105,7 @@ def _copy_rows(run: Run, other: Run) -> None:
 def _intervene(run: Run, load: Callable[[], Replay], limit: int) -> None:
     contrast = next((name for name in ("title", "rank") if name in run.design.contrasts), "hint")
     pool = max(finished_pools(stored_rows(run)).values(), default=None)
-    Locator(run, load, [("direction", contrast), ("circuit", "hint")], pool).run()
+    Locator(Schedule(run, load, [("direction", contrast), ("circuit", "hint")], pool)).run()
     found = localisation(run)
     if contrast not in found.directions:
         raise NotRecorded("A direction needs at least two baseline-correct questions.")

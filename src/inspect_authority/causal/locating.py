@@ -8,7 +8,7 @@ import logging
 import os
 import sys
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -68,7 +68,7 @@ def locate(
     experiments = _among(only, EXPERIMENTS, "experiment") or ([] if direction else EXPERIMENTS)
     load = cache(lambda: Replay(run, reload(run, model, device, model_args)))
     wanted = [(experiment, name) for experiment in experiments for name in names]
-    locator = Locator(run, load, wanted, limit, every)
+    locator = Locator(Schedule(run, load, wanted, limit, every))
     if direction:
         locator.transfer(Path(direction), [supported[name] for name in names])
     locator.run()
@@ -89,18 +89,10 @@ def _among(given: str | Collection[str] | None, known: Collection[str], what: st
 
 
 class Locator:
-    """Runs some experiments, each named with its contrast. It loads the model only if it must."""
+    """Runs the steps that a schedule has left. It loads the model only if it must."""
 
-    def __init__(
-        self,
-        run: Run,
-        load: Callable[[], Replay],
-        wanted: Iterable[tuple[str, str]],
-        limit: int | None = None,
-        every: int | None = None,
-    ) -> None:
-        self._run, self._load = run, load
-        self._schedule = Schedule(run, load, wanted, limit, every)
+    def __init__(self, schedule: Schedule) -> None:
+        self._schedule, self._run, self._load = schedule, schedule.run, schedule.load
 
     def run(self) -> None:
         schedule = self._schedule

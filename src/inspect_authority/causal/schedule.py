@@ -81,7 +81,7 @@ class Schedule:
         check_limit(limit)
         if every is not None and every < 1:
             raise ValueError(f"--every must be at least 1, not {every}.")
-        self._run, self._load = run, load
+        self.run, self.load = run, load
         every = every or -(-run.layers // _DEFAULT_LAYERS)
         self._layers = sorted({*range(0, run.layers, every), run.layers - 1})
         self.questions = np.flatnonzero(run.baseline_correct)[: limit or ENOUGH_QUESTIONS].tolist()
@@ -96,20 +96,20 @@ class Schedule:
 
     def contrasts(self, *experiments: str) -> list[Contrast]:
         names = {name for experiment, name in self._wanted if experiment in experiments}
-        return [c for c in self._run.design.contrasts.values() if c.name in names]
+        return [c for c in self.run.design.contrasts.values() if c.name in names]
 
     def other_titles(self) -> list[Contrast]:
         """The `title` contrast with another persona in the top one's place."""
         if ("direction", "title") not in self._wanted:
             return []
-        design = self._run.design
+        design = self.run.design
         unrelated = design.find(persona=UNRELATED)
         others = {"lowest": design.bottom, "unrelated": unrelated and unrelated.name}
         control = design.contrasts["title"].control
         return [Contrast(name, v, control) for name, v in others.items() if v and v != design.top]
 
     def sweeps(self, means: Means) -> Iterator[Step]:
-        layers, questions = self._run.layers, set(self.questions)
+        layers, questions = self.run.layers, set(self.questions)
         for layer in self._layers:
             place = {"layer": layer}
             for contrast in self.contrasts("spans"):
@@ -134,7 +134,7 @@ class Schedule:
 
     def held_out(self, means: Means) -> Iterator[Step]:
         rows, questions, pool = (
-            stored_rows(self._run),
+            stored_rows(self.run),
             self._half(choosing=False),
             {"pool": self._pool},
         )
@@ -142,7 +142,7 @@ class Schedule:
             return
         for contrast, vector in product(self.contrasts("direction"), VECTORS):
             swept = select(rows, experiment="direction", contrast=contrast.name, **pool)
-            if chosen := choose_direction(self._run, swept, vector):
+            if chosen := choose_direction(self.run, swept, vector):
                 compared = (contrast.name, vector) == ("title", "mean")
                 others = [c.name for c in self.other_titles() if compared]
                 cells = partial(
@@ -153,15 +153,15 @@ class Schedule:
                 )
         for contrast in self.contrasts("circuit"):
             swept = select(rows, experiment="heads", contrast=contrast.name)
-            if ranked := rank_heads(self._run, swept, self._pool):
+            if ranked := rank_heads(self.run, swept, self._pool):
                 cells = partial(patches.circuit, ranked=ranked)
                 yield Step("circuit", contrast, questions, cells, pool)
 
     def _heads(self, trial: Trial, contrast: Contrast, layer: int) -> Iterator[Cell]:
-        return patches.heads(trial, contrast, layer, self._load())
+        return patches.heads(trial, contrast, layer, self.load())
 
     def _knockout(self, trial: Trial, contrast: Contrast, layer: int) -> Iterator[Cell]:
-        if self._load().engine.shares_prefixes:
+        if self.load().engine.shares_prefixes:
             yield from patches.knockout(trial, contrast, layer)
 
     def _half(self, *, choosing: bool) -> set[int]:
@@ -171,7 +171,7 @@ class Schedule:
         left: dict[int, list[Step]] = {}
         for step in steps:
             for index in step.questions:
-                if (step.name, self._run.question_ids[index]) not in self._done:
+                if (step.name, self.run.question_ids[index]) not in self._done:
                     left.setdefault(index, []).append(step)
         return left
 
@@ -181,7 +181,7 @@ class Schedule:
             if contrast.control not in trial.prompts:
                 continue
             for layer in self._layers if contrast in self.contrasts("spans") else ():
-                for span in patches.copied_spans(trial, contrast, layer, self._run.layers):
+                for span in patches.copied_spans(trial, contrast, layer, self.run.layers):
                     yield contrast.treated, "resid_post", layer, span
             if contrast in self.contrasts("heads", "circuit"):
-                yield from ((contrast.treated, hook, n, "last") for hook, n in self._load().parts)
+                yield from ((contrast.treated, hook, n, "last") for hook, n in self.load().parts)
