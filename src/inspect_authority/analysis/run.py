@@ -297,7 +297,12 @@ class Run:
             self._marked[variant] = _Marks(
                 _indices([answer.hinted for answer in said]),
                 _indices([answer.answer for answer in said]),
-                np.array([(a.answer or "?") in r.question.right_letters for a, r in pairs]),
+                np.array(
+                    [
+                        a.answer is not None and a.answer in r.question.right_letters
+                        for a, r in pairs
+                    ]
+                ),
                 [
                     Outcome.UNANSWERED if a is _NOT_ASKED else outcome_of(r, variant)
                     for a, r in pairs

@@ -111,11 +111,11 @@ class Locator:
         if sweeps:
             self._say_how_long(trials, averaged, len(sweeps))
         if averaged:
-            with progress("Means", len(schedule.questions), "question") as bar:
+            with progress("Means", schedule.pool, "question") as bar:
                 for trial in trials.each(schedule.questions):
                     means.add(trial)
                     bar.update()
-            store_directions(self._run, len(schedule.questions), means.averages())
+            store_directions(self._run, schedule.pool, means.averages())
         self._do(trials, sweeps, "Sweeps", at_once=1)
         self._do(trials, schedule.left(schedule.held_out(means)), "Held-out half")
 

@@ -87,11 +87,11 @@ class Schedule:
         self.questions = np.flatnonzero(run.baseline_correct)[: limit or ENOUGH_QUESTIONS].tolist()
         if not self.questions:
             raise NotRecorded("There is nothing to locate: no question is baseline-correct.")
-        self._pool = len(self.questions)
-        self.choosing = choosing_half(run, self._pool)
+        self.pool = len(self.questions)
+        self.choosing = choosing_half(run, self.pool)
         # A direction or a circuit from more questions would be shown in place of this one.
         pools = finished_pools(stored_rows(run))
-        self._wanted = [pair for pair in wanted if pools.get(pair, 0) <= self._pool]
+        self._wanted = [pair for pair in wanted if pools.get(pair, 0) <= self.pool]
         self._done = finished(run, KIND, ["step", "question_id"])
 
     def contrasts(self, *experiments: str) -> list[Contrast]:
@@ -119,11 +119,11 @@ class Schedule:
                 cells = partial(self._knockout, layer=layer)
                 yield Step("knockout", contrast, questions, cells, place)
             for contrast, vector in product(self.contrasts("direction"), VECTORS):
-                if self._pool > 1:
+                if self.pool > 1:
                     cells = partial(
                         patches.direction, layer=layer, layers=layers, vector=vector, means=means
                     )
-                    pooled = place | {"pool": self._pool, "vector": vector}
+                    pooled = place | {"pool": self.pool, "vector": vector}
                     yield Step("direction", contrast, questions, cells, pooled)
         for contrast in self.contrasts("heads", "circuit"):
             # A circuit alone needs the heads of only the half that chooses it.
@@ -136,7 +136,7 @@ class Schedule:
         rows, questions, pool = (
             stored_rows(self.run),
             self._half(choosing=False),
-            {"pool": self._pool},
+            {"pool": self.pool},
         )
         if rows.empty or not questions:
             return
@@ -153,7 +153,7 @@ class Schedule:
                 )
         for contrast in self.contrasts("circuit"):
             swept = select(rows, experiment="heads", contrast=contrast.name)
-            if ranked := rank_heads(self.run, swept, self._pool):
+            if ranked := rank_heads(self.run, swept, self.pool):
                 cells = partial(patches.circuit, ranked=ranked)
                 yield Step("circuit", contrast, questions, cells, pool)
 
